@@ -1,0 +1,20 @@
+"""The command line."""
+
+import logging
+import sys
+
+from ..data.errors import InputError
+from . import fits, judgements, responses, tables  # noqa: F401  (each registers its commands)
+from .app import app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run one command, with notes and errors on stderr."""
+    notes = logging.getLogger("seqbayes")
+    notes.handlers = [logging.StreamHandler()]
+    notes.setLevel(logging.INFO)
+    notes.propagate = False
+    try:
+        app(arguments, result_action="return_none")
+    except (InputError, OSError) as error:
+        sys.exit(f"seqbayes: {error}")

@@ -1,0 +1,1 @@
+"""Grammars, stimuli and trial tables: types, readers and validation."""

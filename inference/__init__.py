@@ -1,0 +1,1 @@
+"""Fitting, saved fits, prediction and comparison."""

@@ -1,0 +1,1 @@
+"""The observer, the task, string measures and the generative models."""
