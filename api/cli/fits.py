@@ -29,8 +29,8 @@ def compare(
     out
         A folder for comparison.csv and comparison.html, which has the plot.
     """
-    from ...data.export import write_csv
-    from ...reports import comparison
+    from ..data.export import write_csv
+    from ..reports import comparison
 
     table = comparison.compare(fits, unit=unit, out=out, overwrite=overwrite)
     write_csv(table, sys.stdout)
@@ -48,6 +48,6 @@ def report(fit: Path, /, *, out: Path | None = None) -> None:
     out
         An .html file or a folder. By default, report.html in the fit's folder.
     """
-    from ...reports.report import report
+    from ..reports.report import report
 
     logger.info("Wrote %s", report(fit, out))

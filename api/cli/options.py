@@ -4,7 +4,7 @@ A `fit` command gives every option the default None and passes on only those tha
 defaults live in the Python function and `--settings` can fill in the rest:
 
     def responses(*data: str, out: Out | None = None, set: Set = None, settings: Settings = None):
-        from ...reports.fitting import fit_responses
+        from ..reports.fitting import fit_responses
 
         fit_responses(**given(data=data, out=out, set=set, settings=settings))
 """
@@ -16,7 +16,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter, Token, validators
 
-from ...data.errors import InputError
+from ..data.errors import InputError
 
 
 def given(**options: Any) -> dict[str, Any]:
