@@ -41,8 +41,8 @@ def pairs(form: str, help: str, convert: Callable[[str], Any] = str) -> Paramete
     return Parameter(
         converter=converter,
         accepts_keys=False,
-        n_tokens=1,
-        allow_repeating=True,
+        n_tokens=-1,
+        consume_multiple=False,
         negative=(),
         metavar=form,
         help=f"{help} Repeatable.",
