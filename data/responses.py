@@ -1,0 +1,398 @@
+"""Tables of responses: which location was chosen, and when."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .cells import booleans, is_missing, labels, probabilities
+from .errors import InputError
+from .filters import Condition, Where, checked_match, parse_conditions
+from .formats import Wanted
+from .labels import Pairs, as_list, as_pairs, counted, listing, natural_order
+from .locations import apply_keys, check_coding, respell
+from .roles import Roles
+from .table import Source, Table, read_table, with_notes
+from .times import (
+    DEADLINE_STEPS,
+    TIME_ROLES,
+    UNITS,
+    Clock,
+    check_anticipations,
+    check_times,
+    find_clock,
+    response_clock,
+    stated_unit,
+)
+from .trial_rows import FILTERED, number_runs, select_trials
+
+_ROLES = ("participant", "block", "trial", "target", "response", "correct", "p_target", *TIME_ROLES)
+_OWN = ("run", "timed_out", "heldout", "left_out")  # together they mark a table that this reader made
+_CORRECT = dict.fromkeys(("correct", "right", "hit"), True) | dict.fromkeys(
+    ("incorrect", "wrong", "error", "miss", "timeout"), False
+)
+_NO_DEADLINE = "no response, and no --deadline to censor it at"
+
+
+@dataclass(frozen=True)
+class Responses:
+    """Trials by the index of the table they came from, so that a later check can name a row."""
+
+    trials: pd.DataFrame
+    table: Table
+    notes: tuple[str, ...]
+    window_ms: tuple[float, float]
+
+    def finished(self) -> pd.DataFrame:
+        """The trials with a fresh index and their notes, which count those left out by reason."""
+        trials = self.trials
+        reasons = trials["left_out"][trials["left_out"] != ""].value_counts().sort_index()
+        left_out = [f"Left out {counted(count, 'trial')}: {reason}." for reason, count in reasons.items()]
+        used = trials[trials["left_out"] == ""]
+        if used.empty:
+            raise InputError(f"{self.table.name}: no trial is left. {' '.join(left_out)}")
+        people = counted(trials["participant"].nunique(), "participant")
+        notes = [f"Read {counted(len(trials), 'trial')} of {people}.", *self.notes, *left_out]
+        for column, fate in (("timed_out", "timed out, and count as censored"), ("heldout", "are held out")):
+            if used[column].any():
+                notes.append(f"{used[column].sum():,} of the {counted(len(used), 'trial')} in use {fate}.")
+        frame = with_notes(trials, notes)
+        frame.attrs["window_ms"] = self.window_ms
+        return frame
+
+
+def read_responses(
+    data: Source,
+    *,
+    column: Pairs | None = None,
+    where: Where = None,
+    rt_unit: str | None = None,
+    keys: Pairs | None = None,
+    deadline: float | str | None = None,
+    min_rt: float = 80,
+    keep: Iterable[str] = (),
+    holdout: str | None = None,
+    p_values: Pairs | None = None,
+) -> pd.DataFrame:
+    """Read trial logs into one row a trial, ordered by participant, block and trial.
+
+    Args:
+        data: Files, a folder or a DataFrame.
+        column: The column for each role that does not go by its own name, as in {"target": "position"}.
+        where: Conditions such as "phase=main", "block!=0,1" or "rt_ms<=3000".
+        rt_unit: "ms", "s" or "steps", for a time whose name gives no unit.
+        keys: The location of each key, or the keys in the locations' order.
+        deadline: Milliseconds, or the name of a column.
+        min_rt: Times under this many milliseconds are anticipations.
+        keep: Further columns to keep.
+        holdout: A column that is 1 for trials to hold out.
+        p_values: The probability of each label in the p_target column. "p95" needs none: it is 0.95.
+
+    Returns:
+        participant, block, trial, run (an unbroken stretch of trials), target, response, correct; rt_ms,
+        [arrival_ms, return_ms] and deadline_ms, or onset_steps, [arrival_steps, return_steps]; timed_out,
+        heldout, left_out (the reason, or empty), [p_target] and the kept columns. `attrs["notes"]` says what
+        was understood. `attrs["window_ms"]` is the range of times kept; a time-out stays in if its deadline
+        is below the top of that range. Reading the result again with the same options gives the same table.
+    """
+    return load_responses(
+        data,
+        column=column,
+        where=where,
+        rt_unit=rt_unit,
+        keys=keys,
+        deadline=deadline,
+        min_rt=min_rt,
+        keep=keep,
+        holdout=holdout,
+        p_values=p_values,
+    ).finished()
+
+
+def load_responses(
+    data: Source,
+    *,
+    column: Pairs | None = None,
+    where: Where = None,
+    rt_unit: str | None = None,
+    deadline: float | str | None = None,
+    min_rt: float = 80,
+    keep: Iterable[str] = (),
+    holdout: str | None = None,
+    keep_if_present: Sequence[str] = (),
+    symbols: Sequence[str] = (),
+    keys: Pairs | None = None,
+    p_values: Pairs | None = None,
+) -> Responses:
+    """`read_responses` for a study, which knows its grammar's key columns and symbols."""
+    roles, conditions, keep = Roles.of(_ROLES, column), parse_conditions(where), as_list(keep)
+    roles, deadline_ms = _with_deadline(roles, deadline)
+    if not 0 <= min_rt < np.inf:
+        raise InputError(f"--min-rt is a time in milliseconds, 0 or more, not {min_rt}.")
+    others = (holdout, *keep, *keep_if_present, *(condition.column for condition in conditions))
+    table = read_table(data, Wanted((*_ROLES, *_OWN, *roles.wanted(*others))))
+    notes = list(table.notes)
+
+    own = all(map(table.has, _OWN))
+    given_roles, given_unit = roles, rt_unit
+    if own:  # its roles, units and keys are settled, and conditions on columns that it lacks have been met
+        roles, rt_unit = Roles(_ROLES, {}), None
+        holdout = holdout if holdout and table.has(holdout) else "heldout"
+    clock = response_clock(table, roles, rt_unit)
+    on_rows, on_outcome, on_time = _sort_conditions(conditions, given_roles, given_unit or clock.unit)
+    if own:
+        on_rows = [replace(c, column=given_roles.role(c.column) or c.column) for c in on_rows]
+        if absent := [c for c in on_rows if not table.has(c.column)]:
+            notes.append(f"This table was read before and has no column for {listing(absent)}; not applied.")
+        on_rows = [condition for condition in on_rows if condition not in absent]
+
+    shown, ordered = _shown(table, roles, symbols)
+    timed = ~is_missing(roles.text(table, clock.role, lenient=True))
+    if not roles.has(table, "trial"):  # conditions on the numbers that the rows are about to get
+        on_outcome += [c for c in on_rows if roles.role(c.column) == "trial"]
+        on_rows = [c for c in on_rows if c not in on_outcome]
+    trials, row_notes = select_trials(table, roles, on_rows, shown, timed)
+    table = table.rows(trials.index)
+    left_out = trials.pop("left_out")
+    if own:
+        left_out = table.text("left_out").mask(lambda stored: stored.isin(["", _NO_DEADLINE]), left_out)
+    selected = left_out == ""
+    breaks = table.text("run") != table.text("run").shift() if own else not ordered
+    trials["run"] = number_runs(trials, breaks)
+
+    times = _times(table, roles, clock, selected, deadline_ms)
+    time = times.iloc[:, 0]
+    choices, coding = _choices(table, roles, None if own else keys, symbols, times, selected)
+    if not roles.has(table, "trial") and ordered:
+        _check_unsorted(table, trials["participant"], time, choices["target"])
+        notes.append("There is no trial column, so the rows' order is the trials' order.")
+    trials = pd.concat([trials, choices, times], axis=1)
+    trials["timed_out"], unusable = _time_outs(trials, time, roles.has(table, "response") and not own)
+    trials.loc[trials["timed_out"], ["response", "correct", time.name]] = np.nan
+
+    # Filters come first among the reasons: leaving anticipations out on purpose is allowed.
+    for condition in on_outcome:
+        if not (own and keys and given_roles.role(condition.column) != "correct"):
+            passed, unseen = _outcome_match(condition, table, roles, given_roles, trials)
+            left_out, notes = leave_out(left_out, ~passed, f"{FILTERED}{condition}"), notes + unseen
+    left_out, window = _time_window(table, trials, left_out, on_time, min_rt)
+    left_out = left_out.mask(left_out == "", unusable)
+    if clock.unit != "steps":
+        notes += check_times(table, clock, trials["rt_ms"][selected], trials["participant"])
+        early = (trials["rt_ms"] < min_rt) | (trials["rt_ms"] <= 0)
+        check_anticipations(table, early[left_out == ""], trials["participant"], min_rt)
+        left_out = leave_out(left_out, early, f"an anticipation, under {min_rt:g} ms")
+
+    trials["heldout"] = roles.heldout(table, holdout, left_out == "")
+    trials["left_out"] = left_out
+    if roles.has(table, "p_target"):
+        trials["p_target"], p_notes = _p_target(table, roles, None if own else p_values, selected)
+        notes += p_notes
+    if clash := [name for name in keep if name in _OWN and table.has(name) and not own and name != holdout]:
+        raise InputError(
+            f"{table.name}: the reader makes its own column {clash[0]!r}. Rename yours to use it."
+        )
+    keep += [name for name in keep_if_present if table.has(name)]
+    trials = trials.assign(**roles.kept(table, keep, trials))
+    unit = f"Times are in {UNITS[clock.unit]}, from column {roles.column(clock.role)!r}."
+    return Responses(trials, table, (unit, *coding, *notes, *row_notes), window)
+
+
+def leave_out(left_out: pd.Series, which: Any, reason: str) -> pd.Series:
+    """Give a reason to those of the trials that have none yet."""
+    return left_out.mask((left_out == "") & which, reason)
+
+
+def _with_deadline(roles: Roles, deadline: float | str | None) -> tuple[Roles, float | None]:
+    """The deadline option as a number of milliseconds, or as the column of that role."""
+    if deadline is None:
+        return roles, None
+    try:
+        deadline_ms = float(deadline)
+    except ValueError:
+        return replace(roles, named={**roles.named, "deadline": str(deadline)}), None
+    if not deadline_ms >= DEADLINE_STEPS:
+        raise InputError(f"--deadline is in milliseconds, and {deadline_ms:g} is too short for a response.")
+    return roles, deadline_ms
+
+
+def _sort_conditions(
+    conditions: Iterable[Condition], roles: Roles, unit: str
+) -> tuple[list[Condition], list[Condition], list[tuple[Condition, float]]]:
+    """Conditions that choose rows; those on a trial's outcome; and bounds on its time, with their scale."""
+    on_rows, on_outcome, on_time = [], [], []
+    for condition in conditions:
+        role = roles.role(condition.column) or ""
+        if role.startswith(("rt", "onset")) and condition.is_inequality:
+            on_time.append((condition, Clock(role, stated_unit(roles, role) or unit).scale))
+        elif role.startswith(("rt", "onset", "arrival")) or role in ("target", "response", "correct"):
+            on_outcome.append(condition)
+        else:
+            on_rows.append(condition)
+    return on_rows, on_outcome, on_time
+
+
+def _shown(table: Table, roles: Roles, symbols: Sequence[str]) -> tuple[pd.Series, bool]:
+    """What marks a row as a trial (its target, or else its p_target), and whether the rows have an order."""
+    if roles.has(table, "target") or not roles.has(table, "p_target"):
+        target = labels(roles.text(table, "target", lenient=True), symbols).str.lower()
+        if target.notna().any() or not roles.has(table, "p_target"):
+            return target, roles.has(table, "trial") or not roles.has(table, "p_target")
+    return labels(roles.text(table, "p_target", lenient=True)), roles.has(table, "trial")
+
+
+def _times(
+    table: Table, roles: Roles, clock: Clock, selected: pd.Series, deadline_ms: float | None
+) -> pd.DataFrame:
+    """The first response's time, then any arrival and return, and in milliseconds the deadline."""
+    in_steps = clock.unit == "steps"
+    first = clock.read(table, roles, selected)
+    times = {"onset_steps" if in_steps else "rt_ms": first}
+    for measure in ("arrival", "return"):
+        if (other := find_clock(table, roles, (measure,), clock.unit)) and (
+            other.unit == "steps"
+        ) == in_steps:
+            values = times[f"{measure}_{'steps' if in_steps else 'ms'}"] = other.read(table, roles, selected)
+            if measure == "arrival":
+                early = selected & (values.notna() & ~(values >= first))
+                table.refuse(early, roles.text(table, other.role), "has no onset at or before it.")
+    if in_steps:
+        if deadline_ms not in (None, DEADLINE_STEPS):
+            raise InputError(f"--deadline: for times in steps it is always {DEADLINE_STEPS}.")
+        return pd.DataFrame(times)
+    deadlines = pd.Series(np.inf, index=first.index)
+    if limit := find_clock(table, roles, ("deadline",), clock.unit):
+        deadlines = limit.read(table, roles, selected).fillna(np.inf)
+        short = selected & ((deadlines < 100) | (limit.unit == "steps"))
+        table.refuse(short, roles.text(table, limit.role), f"is too short a deadline in {UNITS[limit.unit]}.")
+    return pd.DataFrame(times | {"deadline_ms": deadlines.replace(np.inf, deadline_ms or np.inf)})
+
+
+def _choices(
+    table: Table,
+    roles: Roles,
+    keys: Pairs | None,
+    symbols: Sequence[str],
+    times: pd.DataFrame,
+    selected: pd.Series,
+) -> tuple[pd.DataFrame, list[str]]:
+    """Target, response and correct, with notes on their coding."""
+    nothing = pd.Series(np.nan, index=times.index, dtype="str")
+    target, response = (
+        labels(roles.text(table, role), symbols) if roles.has(table, role) else nothing
+        for role in ("target", "response")
+    )
+    response, notes = response.where(target.notna()), []
+    if keys:
+        target, response, note = apply_keys(keys, target, response)
+        notes.append(note)
+    spellings = target.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
+    target, response = respell(target, spellings), respell(response, spellings)
+    response = response.mask(times.iloc[:, 0].isna() & ~response.isin(spellings))  # 'timeout', 'none', -1
+    check_coding(table, target[selected], response[selected])
+
+    correct = (response == target).astype("boolean").mask(response.isna())
+    arrival = times.filter(like="arrival").squeeze(axis=1)
+    if response.notna().any():
+        notes.append(
+            f"Responses are in column {roles.column('response')!r}; one that equals the target is correct."
+        )
+    if roles.has(table, "correct") and correct.isna().any():
+        text = roles.text(table, "correct").where(correct.isna() & times.iloc[:, 0].notna(), "")
+        correct = correct.fillna(booleans(table, text, _CORRECT))
+        if response.isna().all() and correct.notna().any():
+            notes.append(f"Column {text.name!r} says which responses were correct; wrong keys are unknown.")
+    elif isinstance(arrival, pd.Series) and response.isna().all():
+        correct = (arrival == times.iloc[:, 0]).astype("boolean").mask(times.iloc[:, 0].isna())
+        notes.append("A first look is correct when its onset is the arrival.")
+    if correct.isna().all():
+        notes.append("Neither responses nor errors are recorded.")
+    if len(targets := natural_order(target.dropna().unique())):
+        notes.append(f"Targets: {listing(targets, 16)}.")
+    response = response.fillna(target.where(correct.fillna(False)))
+    return pd.DataFrame({"target": target, "response": response, "correct": correct}), notes
+
+
+def _time_outs(trials: pd.DataFrame, time: pd.Series, logs_keys: bool) -> tuple[pd.Series, pd.Series]:
+    """The trials with no response, and a reason for each trial that cannot be scored."""
+    deadline = trials.get("deadline_ms", DEADLINE_STEPS)
+    unanswered = trials["response"].isna() & ~trials["correct"].fillna(False).astype(bool)
+    timed_out = unanswered & time.isna()
+    if "rt_ms" in trials:  # programs also log a miss as the deadline, as 0 or as -1
+        no_key = unanswered & (logs_keys and trials["response"].notna().any())
+        timed_out |= no_key & ((time <= 0) | (time >= 0.98 * deadline) | np.isinf(deadline))
+        timed_out |= unanswered & trials["correct"].notna() & (time == deadline)
+    reason = pd.Series("", index=trials.index, dtype="str")
+    reason = leave_out(reason, timed_out & np.isinf(deadline), _NO_DEADLINE)
+    return timed_out, leave_out(reason, ~timed_out & time.isna(), "a response with no time")
+
+
+def _outcome_match(
+    condition: Condition, table: Table, roles: Roles, given_roles: Roles, trials: pd.DataFrame
+) -> tuple[pd.Series, list[str]]:
+    """A condition on the column as logged, or else on what the reader made of the role."""
+    role = given_roles.role(condition.column) or ""
+    if role != "correct" and roles.has(table, role):
+        return checked_match(condition, table, roles.text(table, role))
+    if role not in trials:
+        role = next(name for name in trials if name.startswith(("rt", "onset")))
+    return checked_match(condition, table, trials[role].astype("str").fillna(""))
+
+
+def _time_window(
+    table: Table,
+    trials: pd.DataFrame,
+    left_out: pd.Series,
+    bounds: list[tuple[Condition, float]],
+    min_rt: float,
+) -> tuple[pd.Series, tuple[float, float]]:
+    """Apply the bounds on time, and give the range that they and `min_rt` leave."""
+    if "rt_ms" not in trials:
+        if bounds:
+            raise InputError(
+                f"--where {bounds[0][0]}: times in steps are fitted whole and cannot be trimmed."
+            )
+        return left_out, (0.0, np.inf)
+    low, high = float(min_rt), np.inf
+    for condition, scale in bounds:
+        passed = condition.compare(trials["rt_ms"], scale)
+        if condition.relation.startswith(">"):
+            low, passed = max(low, condition.bound * scale), passed | trials["rt_ms"].isna()
+        else:
+            high = min(high, condition.bound * scale)
+            passed |= trials["timed_out"] & (trials["deadline_ms"] < condition.bound * scale)
+        left_out = leave_out(left_out, ~passed, f"{FILTERED}{condition}")
+    if low >= high:
+        raise InputError(f"{table.name}: --where and --min-rt leave no times, from {low:g} to {high:g} ms.")
+    return left_out, (low, high)
+
+
+def _check_unsorted(table: Table, participant: pd.Series, time: pd.Series, target: pd.Series) -> None:
+    """With no trial numbers, rows that a spreadsheet sorted have lost their order."""
+    codes = pd.Series(pd.factorize(target)[0], index=target.index)
+    changes = (codes.groupby(participant).diff().fillna(0) != 0).groupby(participant).transform("sum")
+    distinct = codes.groupby(participant).transform("nunique")
+    step = time.groupby(participant).diff()
+    rises, falls = (moved.groupby(participant).transform("sum") for moved in (step > 0, step < 0))
+    by_time = (rises + falls >= 10) & (np.minimum(rises, falls) <= 0.05 * (rises + falls))
+    by_target = (changes < distinct) & (distinct > 1) & (codes.groupby(participant).transform("size") >= 20)
+    for sorted_rows, by in ((by_time, "time"), (by_target, "target")):
+        cause = f"has rows sorted by {by}, so the trials' order is lost. Name it with --column trial=NAME."
+        table.refuse(sorted_rows & ~participant.duplicated(), participant.rename("participant"), cause)
+
+
+def _p_target(
+    table: Table, roles: Roles, p_values: Pairs | None, selected: pd.Series
+) -> tuple[pd.Series, list[str]]:
+    text = roles.text(table, "p_target")
+    meanings = {label.lower(): value for label, value in as_pairs(p_values, "--p-values").items()}
+    meant = text.str.lower().replace(meanings).str.replace(r"^p(\d\d)$", r"0.\1", regex=True)
+    cause = "is not a probability. Give each label's, as in --p-values valid=0.8,invalid=0.2."
+    table.refuse(selected & meant.str.match(r"[a-z]") & ~is_missing(meant), text, cause)
+    p = probabilities(table, meant, selected)
+    table.refuse(selected & (p == 0), text, "says that a target which appeared was impossible.")
+    coded = p[meant != text.str.lower()].groupby(text).first()
+    pairs = listing(f"{label}={value:g}" for label, value in coded.items())
+    return p, [f"p_target is from column {text.name!r}: {pairs}."] if pairs else []
