@@ -19,6 +19,7 @@ from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
@@ -27,12 +28,14 @@ from filelock import FileLock, Timeout
 from numpy.typing import ArrayLike
 
 from ..data.errors import InputError
+from ..data.export import write_bytes
 from .fit import pack_arrays, unpack_arrays
-from .store import ALWAYS_WRITTEN, REPORT, open_fit, refuse_to_replace, save_fit
+from .store import ALWAYS_WRITTEN, REPORT, STAGING, file_names, open_fit, refuse_to_replace, save_fit
 
 logger = logging.getLogger("seqbayes")
 
 _WORK = ".unfinished"
+_SAVING = "saving"  # an empty checkpoint: any of the fit's files now in the folder are this run's to replace
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,26 +51,28 @@ class Run:
     def checkpoint(self, name: str, arrays: Mapping[str, ArrayLike]) -> None:
         """Atomically store `arrays`, replacing the checkpoint of that name."""
         if self.folder is not None:
-            path = _checkpoints(self.folder, self.fingerprint) / f"{name}.npz"
-            path.parent.mkdir(parents=True, exist_ok=True)
-            partial = path.with_suffix(".partial")
-            partial.write_bytes(pack_arrays(arrays))
-            partial.replace(path)
+            write_bytes(pack_arrays(arrays), _checkpoints(self.folder, self.fingerprint) / f"{name}.npz")
 
     def restore(self, name: str) -> dict[str, np.ndarray] | None:
         """What this same command last stored under `name`, if anything."""
         if self.folder is None:
             return None
         path = _checkpoints(self.folder, self.fingerprint) / f"{name}.npz"
-        return unpack_arrays(path.read_bytes()) if path.exists() else None
+        try:
+            return unpack_arrays(path.read_bytes()) if path.exists() else None
+        except (BadZipFile, EOFError, ValueError) as error:
+            raise InputError(f"{path} is damaged. Delete {path.parent} to start the fit again.") from error
 
     def save(self, fit: xr.DataTree) -> xr.DataTree:
         """Write the fit's folder, drop the checkpoints and return the fit."""
         fit = fit.copy()
         fit.attrs = fit.attrs | {"fingerprint": self.fingerprint}
         if self.folder is not None:
-            save_fit(fit, self.folder, overwrite=self.overwrite)
-            shutil.rmtree(self.folder / _WORK, ignore_errors=True)
+            if not self.overwrite:
+                refuse_to_replace(self.folder, file_names(fit))
+            self.checkpoint(_SAVING, {})
+            save_fit(fit, self.folder, overwrite=True)
+            _tidy(self.folder)
         return fit
 
 
@@ -87,7 +92,10 @@ def claim(
     folder = Path(out)
     with _locked(folder):
         finished = _unreported(folder, identity)
-        if finished is None and not overwrite:
+        overwrite = overwrite or Run(folder, identity).restore(_SAVING) is not None
+        if finished is not None:
+            _tidy(folder)
+        elif not overwrite:
             refuse_to_replace(folder, [*ALWAYS_WRITTEN, *writes])
         if finished is not None or _checkpoints(folder, identity).exists():
             logger.info("Resuming the unfinished fit in %s.", folder)
@@ -127,10 +135,15 @@ def _checkpoints(folder: Path, identity: str) -> Path:
     return folder / _WORK / identity
 
 
+def _tidy(folder: Path) -> None:
+    for leftover in [*folder.glob(_WORK), *folder.glob(f"{STAGING}*")]:
+        shutil.rmtree(leftover, ignore_errors=True)
+
+
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
     """Make the folder and hold its lock, which the system frees if the process dies."""
-    new, lock = not folder.exists(), FileLock(folder / ".lock", blocking=False)
+    new, lock = not folder.exists(), FileLock(folder / ".seqbayes.lock", blocking=False)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
@@ -143,6 +156,8 @@ def _locked(folder: Path) -> Iterator[None]:
     try:
         yield
     finally:
+        with suppress(OSError):  # Windows removes it on release instead
+            Path(lock.lock_file).unlink()
         lock.release()
         if new:
             with suppress(OSError):

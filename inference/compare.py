@@ -113,7 +113,7 @@ def _leave_out(name: str, fit: xr.DataTree, unit: str) -> pd.DataFrame:
 
 
 def _total_se(values: pd.Series) -> float:
-    return float(np.sqrt(len(values) * values.var(ddof=0)))
+    return float(np.sqrt(len(values) * values.var()))
 
 
 def _heldout(fit: xr.DataTree) -> pd.DataFrame:

@@ -3,12 +3,20 @@
 ArviZ gives the same numbers one parameter at a time, which for thousands takes longer than sampling.
 """
 
+import hashlib
+
+import cachetools
 import numpy as np
 from scipy import fft, special
 
 _BLOCK = 2**18  # draws handled at once; small enough to stay in the processor's cache
 
 
+def _content(draws: np.ndarray) -> tuple[tuple[int, ...], bytes]:
+    return draws.shape, hashlib.sha1(np.ascontiguousarray(draws, float).data, usedforsecurity=False).digest()
+
+
+@cachetools.cached(cachetools.LRUCache(32), key=_content)  # saving, reporting and comparing all ask
 def ess_and_r_hat(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Bulk ESS and R-hat of draws shaped (parameter, chain, draw).
 

@@ -3,6 +3,7 @@
 `inference.fit` builds the DataTree and reads from it; `inference.claim` guards a folder during sampling.
 """
 
+import os
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,12 +13,13 @@ import tomli_w
 import xarray as xr
 
 from ..data.errors import InputError
-from ..data.export import write_csv
+from ..data.export import write_bytes, write_csv
 from .fit import FORMAT_VERSION, KINDS, attached, file_of, settings_of, table_of
 from .summary import summary
 
-POSTERIOR, REPORT = "posterior.nc", "report.html"
+POSTERIOR, REPORT, STAGING = "posterior.nc", "report.html", ".seqbayes-saving-"
 ALWAYS_WRITTEN = (POSTERIOR, REPORT, "summary.csv", "settings.toml")
+MAX_BYTES = 16e9
 
 type FitOrFolder = xr.DataTree | str | Path
 
@@ -28,19 +30,21 @@ def save_fit(fit: xr.DataTree, out: str | Path, *, overwrite: bool = False) -> P
     Every file is complete before any is moved into place, and posterior.nc moves last. With `overwrite`,
     the files of an earlier fit go; other files in the folder stay.
     """
-    folder, names = Path(out), _file_names(fit)
+    folder, names = Path(out), file_names(fit)
     if not overwrite:
         refuse_to_replace(folder, names)
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".saving-", dir=folder) as temporary:
+    with tempfile.TemporaryDirectory(prefix=STAGING, dir=folder) as temporary:
         staged = Path(temporary)
         fit.to_netcdf(staged / POSTERIOR, engine="h5netcdf")
+        with (staged / POSTERIOR).open("rb+") as stream:
+            os.fsync(stream)
         write_csv(summary(fit), staged / "summary.csv")
-        (staged / "settings.toml").write_text(tomli_w.dumps(settings_of(fit)), encoding="utf-8")
+        write_bytes(tomli_w.dumps(settings_of(fit)).encode(), staged / "settings.toml")
         for name in attached(fit, "table"):
             write_csv(table_of(fit, name), staged / f"{name}.csv")
         for name in attached(fit, "file"):
-            (staged / name).write_bytes(file_of(fit, name))
+            write_bytes(file_of(fit, name), staged / name)
         for name in {REPORT} | (_earlier_files(folder) - names):
             (folder / name).unlink(missing_ok=True)
         for path in sorted(staged.iterdir(), key=lambda path: path.name == POSTERIOR):
@@ -51,6 +55,10 @@ def save_fit(fit: xr.DataTree, out: str | Path, *, overwrite: bool = False) -> P
 def load_fit(path: str | Path) -> xr.DataTree:
     """Read a fit, from its folder or its posterior.nc, into memory. Runs no code from the file."""
     with open_fit(path) as fit:
+        if fit.nbytes > MAX_BYTES:
+            raise InputError(
+                f"{path} holds {fit.nbytes / 1e9:.0f} GB; the limit is {MAX_BYTES / 1e9:.0f} GB."
+            )
         return fit.load()
 
 
@@ -93,7 +101,8 @@ def _unreadable(attrs: dict[Any, Any]) -> str | None:
     return None
 
 
-def _file_names(fit: xr.DataTree) -> set[str]:
+def file_names(fit: xr.DataTree) -> set[str]:
+    """The files that make up this fit's folder."""
     names = {*ALWAYS_WRITTEN, *(f"{name}.csv" for name in attached(fit, "table")), *attached(fit, "file")}
     if outside := [name for name in names if Path(name).name != name or name.startswith(".")]:
         raise InputError(f"The fit names a file, {outside[0]!r}, that cannot be written in its folder.")
@@ -104,6 +113,6 @@ def _earlier_files(folder: Path) -> set[str]:
     """What the fit now in `folder` wrote there; nothing if there is none or it cannot be read."""
     try:
         with open_fit(folder) as earlier:
-            return _file_names(earlier)
+            return file_names(earlier)
     except InputError:
         return set()

@@ -13,7 +13,7 @@ from ..inference.store import refuse_to_replace
 from .figures import BLUE, GREY, VERMILION, panels, style
 from .page import Block, Figure, Paragraph, Section, Table, write_page
 
-_SMALL = 4  # nats; below this a difference's standard error is itself unreliable (Sivula et al., 2020)
+_SMALL = 4  # nats; below this a difference's standard error is itself unreliable
 
 
 def compare(
@@ -61,7 +61,7 @@ def comparison_section(table: pd.DataFrame, title: str = "Ranking") -> Section:
         Paragraph(conclusion(table), "warning" if (doubts != "").any() else "plain"),
         Table(
             shown,
-            f"ELPD is the log predictive density of each {unit} when it is left out, summed, in nats. Higher is better.",
+            f"ELPD sums the log predictive density of each {unit} left out, in nats. Higher is better.",
             list(doubts != ""),
         ),
         Figure(
@@ -86,9 +86,18 @@ def conclusion(table: pd.DataFrame) -> str:
         f"{name}: {doubt}." for name, doubt in zip(table["model"], _doubts(table), strict=True) if doubt
     ]
     caution = ["Treat this ranking with caution.", *doubts] if doubts else []
-    return " ".join(
-        [f"Leaving out one {best['unit']} at a time, {best['model']} predicts best, {margin}.", *caution]
-    )
+    lead = f"Leaving out one {best['unit']} at a time, {best['model']} predicts best, {margin}."
+    return " ".join([lead, *_held_out_rival(table), *caution])
+
+
+def _held_out_rival(table: pd.DataFrame) -> list[str]:
+    if "heldout_diff" not in table:
+        return []
+    rival = table.iloc[1:].sort_values("heldout_diff").iloc[-1]
+    return [
+        f"On the held-out rows its strongest rival, {rival['model']}, differs from it by "
+        f"{rival['heldout_diff']:+.3f} nats a trial (SE {rival['heldout_se']:.3f})."
+    ]
 
 
 @style()

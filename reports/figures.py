@@ -122,10 +122,11 @@ def _density(axis: Axes, draws: np.ndarray, limits: np.ndarray, *, color: str, a
     """A histogram smoothed by Silverman's rule and reflected at the draws' ends, with a peak of 1."""
     draws = draws[np.isfinite(draws)]
     low, high = max(limits[0], draws.min(initial=np.inf)), min(limits[1], draws.max(initial=-np.inf))
-    spread = np.ptp(np.quantile(draws, [0.25, 0.75])) / 1.35 if low < high else 0
-    if spread == 0:
-        axis.vlines(draws[:1].clip(*limits), 0, 1, color=color, alpha=alpha)
+    if low == high:
+        axis.axvline(low, color=color, alpha=alpha)
+    if not low < high:
         return
+    spread = np.ptp(np.quantile(draws, [0.25, 0.75])) / 1.35 or high - low
     counts, edges = np.histogram(draws, 200, (low, high))
     bandwidth = min(spread * draws.size**-0.2 / (edges[1] - edges[0]), len(counts))
     height = gaussian_filter1d(counts.astype(float), bandwidth, mode="reflect")

@@ -16,6 +16,7 @@ import xarray as xr
 
 from ..data.settings import arguments_for
 from ..inference.fit import KINDS
+from ..inference.store import REPORT
 from ..inference.summary import summary, verdict
 from .report import write_report
 
@@ -37,7 +38,7 @@ def reported(function: Callable[..., xr.DataTree]) -> Callable[..., xr.DataTree]
         outcome = verdict(fit, table)
         logger.log(logging.INFO if outcome.status == "converged" else logging.WARNING, "%s", outcome)
         if (out := arguments.get("out")) is not None:
-            logger.info("Wrote %s", write_report(fit, table, Path(out)))
+            logger.info("Wrote %s", write_report(fit, table, Path(out, REPORT)))
         return fit
 
     return fit_and_report

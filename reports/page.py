@@ -7,7 +7,6 @@ All text is escaped, so names from users' files can go anywhere. `reports.figure
 
 import base64
 import io
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -18,6 +17,7 @@ import jinja2
 import matplotlib.figure
 import pandas as pd
 
+from ..data.export import write_bytes
 from .figures import DPI, style
 
 
@@ -69,12 +69,8 @@ class Section:
 
 def write_page(path: Path, title: str, subtitle: str, sections: Sequence[Section]) -> Path:
     """Render the page and write it atomically."""
-    html = render(title, subtitle, sections)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".saving-", dir=path.parent) as temporary:
-        staged = Path(temporary, path.name)
-        staged.write_text(html, encoding="utf-8")
-        return staged.replace(path)
+    write_bytes(render(title, subtitle, sections).encode(), path)
+    return path
 
 
 def render(title: str, subtitle: str, sections: Sequence[Section]) -> str:

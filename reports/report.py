@@ -25,10 +25,15 @@ def report(fit: FitOrFolder, out: str | Path | None = None) -> Path:
             raise InputError("This fit was not given as a folder, so say where its report goes with out=.")
         out = Path(fit).parent if Path(fit).is_file() else fit
     loaded = as_fit(fit)
-    return write_report(loaded, summary(loaded), Path(out))
+    path = Path(out) if Path(out).suffix == ".html" and not Path(out).is_dir() else Path(out, REPORT)
+    if path.exists() and b'"generator" content="seqbayes"' not in path.read_bytes():
+        raise InputError(
+            f"{path} is not a report by seqbayes, so it stays. Move it, or choose another --out."
+        )
+    return write_report(loaded, summary(loaded), path)
 
 
-def write_report(fit: xr.DataTree, table: pd.DataFrame, out: Path) -> Path:
+def write_report(fit: xr.DataTree, table: pd.DataFrame, path: Path) -> Path:
     """`report`, for a fit whose summary `table` is at hand."""
     with style():
         sections = [
@@ -40,7 +45,6 @@ def write_report(fit: xr.DataTree, table: pd.DataFrame, out: Path) -> Path:
             common.participants(table),
             common.provenance(fit),
         ]
-    path = out if out.suffix == ".html" and not out.is_dir() else out / REPORT
     return write_page(path, f"Fit of {fit.attrs['kind']}", common.subtitle(fit), sections)
 
 
