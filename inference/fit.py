@@ -128,7 +128,7 @@ def unpack_arrays(content: bytes) -> dict[str, np.ndarray]:
 def _content(fit: xr.DataTree, key: str) -> bytes:
     if key not in fit["attached"].data_vars:
         raise InputError(f"This fit holds no {key.replace('.', ' named ', 1)}.")
-    return fit["attached"][key].values.tobytes()
+    return fit["attached"].variables[key].values.tobytes()
 
 
 def _plain(value: Any) -> Any:

@@ -105,7 +105,7 @@ def comparison_plot(table: pd.DataFrame) -> matplotlib.figure.Figure:
     """Each fit's distance behind the best, by leaving out and, where there are any, on held-out rows."""
     held_out = "heldout_diff" in table
     figure, axes = panels(1 + held_out, height=0.9 + 0.35 * len(table))
-    colours = np.where(_doubts(table) != "", VERMILION, BLUE)
+    colours = [VERMILION if doubt else BLUE for doubt in _doubts(table)]
     _differences(axes[0], table["elpd_diff"], table["diff_se"], colours)
     axes[0].set_yticks(range(len(table)), table["model"])
     axes[0].set_xlabel(f"difference in ELPD (nats), leaving out one {table['unit'].iloc[0]} at a time")
@@ -115,7 +115,7 @@ def comparison_plot(table: pd.DataFrame) -> matplotlib.figure.Figure:
     return figure
 
 
-def _differences(axis: Axes, values: pd.Series, errors: pd.Series, colours: np.ndarray) -> None:
+def _differences(axis: Axes, values: pd.Series, errors: pd.Series, colours: list[str]) -> None:
     rows = np.arange(len(values))
     axis.axvline(0, color=GREY, linewidth=0.8, zorder=0)
     for multiple, width in ((2, 1), (1, 3)):

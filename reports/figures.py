@@ -4,14 +4,15 @@ Draw inside `style()`, where labels are never read as mathtext; `report` calls e
 """
 
 import math
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from scipy.ndimage import gaussian_filter1d
 
 # Okabe and Ito's palette, which people with any common colour blindness can tell apart.
@@ -22,16 +23,17 @@ INK, GREY = "#1f2933", "#9aa5b1"
 WIDTH, DPI = 9.6, 130  # the page's column in inches, and the pixels in one
 
 
-def style() -> AbstractContextManager[None]:
+@contextmanager
+def style() -> Iterator[None]:
     """The reports' look, for the length of a `with` statement. Also a decorator."""
-    return mpl.rc_context(
+    with mpl.rc_context(
         {
             "text.parse_math": False,
             "text.usetex": False,
             "axes.formatter.use_mathtext": False,
             "font.size": 9,
             "axes.titlesize": 9.5,
-            "axes.prop_cycle": mpl.cycler(color=PALETTE),
+            "axes.prop_cycle": cycler(color=PALETTE),
             "axes.spines.top": False,
             "axes.spines.right": False,
             "axes.edgecolor": GREY,
@@ -43,7 +45,8 @@ def style() -> AbstractContextManager[None]:
             "axes.labelcolor": INK,
             "legend.frameon": False,
         }
-    )
+    ):
+        yield
 
 
 def panels(count: int = 1, columns: int = 3, height: float = 2.8) -> tuple[Figure, list[Axes]]:

@@ -7,6 +7,7 @@ use, so that one model never loads the other's libraries.
 
 import functools
 import importlib
+import inspect
 import logging
 from collections.abc import Callable
 from pathlib import Path
@@ -41,6 +42,8 @@ def reported(function: Callable[..., xr.DataTree]) -> Callable[..., xr.DataTree]
             logger.info("Wrote %s", write_report(fit, table, Path(out, REPORT)))
         return fit
 
+    addition = "`settings` is a TOML file of these arguments. With `out`, the folder also gets report.html."
+    fit_and_report.__doc__ = f"{inspect.getdoc(function)}\n\n{addition}"
     return fit_and_report
 
 
