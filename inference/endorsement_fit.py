@@ -1,0 +1,186 @@
+"""One formula on one scored table: its checks, and its draws as ArviZ groups."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import NDArray
+
+from ..data.errors import InputError
+from ..data.priors import Prior, parse_priors
+from ..models.endorsement import (
+    Floats,
+    Regression,
+    check_values,
+    default_priors,
+    lay_out,
+    log_likelihood,
+    log_odds,
+    probabilities,
+)
+from ..models.item_likelihood import item_log_likelihood
+from .judgement_table import ANSWERS, answer_counts
+
+DIFFERENCE = "w_forward_minus_backward"
+_STORED_VALUES = 8_000_000  # in log_likelihood; posterior_predictive has a quarter as many
+_ITEM_DRAWS = 2000
+_AT_ONCE = 200_000  # draws times rows
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Everything that decides a posterior. Each parameter has either a prior or a fixed value."""
+
+    table: pd.DataFrame
+    values: NDArray[np.int64]  # the possible answers
+    model: Regression
+    counts: NDArray[np.int64]
+    priors: Mapping[str, Prior]
+    fixed: Mapping[str, float]
+
+
+def pose(
+    formula: str,
+    table: pd.DataFrame,
+    values: NDArray[np.int64],
+    prior: Mapping[str, str | Prior],
+    fixed: Mapping[str, float],
+) -> Problem:
+    """Lay out the model, refusing one whose weights the table cannot tell apart."""
+    counts = answer_counts(table, values)
+    if np.count_nonzero(counts.sum(axis=0)) < 2:
+        raise InputError("every answer is the same, so there is nothing for the measures to predict")
+    model = lay_out(formula, table, len(values))
+    check_values(model, fixed)
+    chosen = parse_priors(prior, model.parameters)
+    for name, given in chosen.items():
+        if name in fixed:
+            raise InputError(f"{name} has both --set and --prior; choose one")
+        if name not in model.weights and given.support[0] < 0:
+            raise InputError(
+                f"--prior {name}={given}: {name} cannot be negative; use HalfNormal or LogNormal"
+            )
+    priors = {name: given for name, given in (default_priors(model) | chosen).items() if name not in fixed}
+    if not priors:
+        raise InputError("the model has no parameter left to fit")
+    slopes = [(term.weight, column) for term, column in zip(model.varying, model.value, strict=True)]
+    for name, column in [*zip(model.weights, model.fixed.T, strict=True), *slopes]:
+        if name not in fixed and np.abs(column).max() < 1e-9:
+            raise InputError(
+                f"the predictor of {name} does not vary in these data; leave it out with --formula"
+            )
+    free = [index for index, name in enumerate(model.weights) if name in priors]
+    if (index := first_redundant(model.fixed[:, free])) is not None:
+        names = [model.weights[position] for position in free]
+        raise InputError(
+            f"the predictor of {names[index]} follows exactly from those of {', '.join(names[:index])}, so "
+            "the data cannot tell their weights apart; leave one out with --formula"
+        )
+    return Problem(table, values, model, counts, priors, fixed)
+
+
+def first_redundant(columns: Floats) -> int | None:
+    """The first column that is a linear combination of those before it, if any is."""
+    new = np.zeros(columns.shape[1])
+    new[: min(columns.shape)] = np.abs(np.linalg.qr(columns, mode="r").diagonal())
+    redundant = np.flatnonzero(new <= 1e-7 * np.linalg.norm(columns, axis=0) + 1e-9)
+    return int(redundant[0]) if len(redundant) else None
+
+
+def population_group(problem: Problem, draws: Mapping[str, Floats]) -> xr.Dataset:
+    """The free population parameters [chain, draw], and the forward-backward difference."""
+    named = {name: draws[name] for name in problem.priors}
+    both = {**problem.fixed, **named}
+    if {"w_forward", "w_backward"} <= set(both) and not {"w_forward", "w_backward"}.isdisjoint(named):
+        named[DIFFERENCE] = np.subtract(both["w_forward"], both["w_backward"])
+    chains, length = next(iter(named.values())).shape
+    variables = {name: (("chain", "draw"), values) for name, values in named.items()}
+    return xr.Dataset(variables, {"chain": range(chains), "draw": range(length)})
+
+
+def posterior_group(problem: Problem, named: Mapping[str, Floats], effects: Floats) -> xr.Dataset:
+    """`population_group`, with each participant's own weights and each item's effect."""
+    group = population_group(problem, named)
+    for index, term in enumerate(problem.model.varying):
+        values = effects[..., problem.model.term == index]
+        if term.grouping != "item" and term.weight in named:
+            values += named[term.weight][..., None]
+        levels = {term.grouping: np.array(term.levels, dtype=str)}
+        group[term.name] = xr.DataArray(values, levels, ("chain", "draw", term.grouping))
+    return group
+
+
+def observed_group(problem: Problem) -> xr.Dataset:
+    """The answers, with whose they are and to what."""
+    table = problem.table
+    answers = {name: ("obs", table[name].to_numpy()) for name in ANSWERS if name in table}
+    labels = {f"obs_{name}": ("obs", table[name].to_numpy(str)) for name in ("participant", "item")}
+    return xr.Dataset(answers, {"obs": range(len(table))} | labels)
+
+
+def pointwise_groups(
+    problem: Problem, population: Floats, effects: Floats, rng: np.random.Generator
+) -> dict[str, xr.Dataset]:
+    """`log_likelihood` and `posterior_predictive`, thinned to a bounded size."""
+    counts, most = problem.counts, max(200, _STORED_VALUES // len(problem.table))
+
+    def density(eta: Floats, population: Floats, _: Floats) -> NDArray[np.float32]:
+        return log_likelihood(eta, problem.model.split(population)[2], counts).astype(np.float32)
+
+    def answers(eta: Floats, population: Floats, _: Floats) -> NDArray[np.int32]:
+        drawn = rng.multinomial(counts.sum(axis=1), probabilities(eta, problem.model.split(population)[2]))
+        return (drawn @ problem.values).astype(np.int32)
+
+    observed = observed_group(problem)
+    name = next(iter(observed))
+    return {
+        group: _over_draws(function, problem.model, population, effects, draws, observed["obs"]).to_dataset(
+            name=name
+        )
+        for group, function, draws in (
+            ("log_likelihood", density, most),
+            ("posterior_predictive", answers, most // 4),
+        )
+    }
+
+
+def item_group(problem: Problem, population: Floats, effects: Floats) -> xr.Dataset:
+    """`item_log_likelihood`: each item's answers together, with its effect (if it has one) integrated out."""
+    model, counts = problem.model, problem.counts
+    items = sorted(set(problem.table["item"]))
+    item = pd.Index(items).get_indexer(problem.table["item"])
+
+    def density(eta: Floats, population: Floats, effects: Floats) -> Floats:
+        _, spreads, gaps = model.split(population)
+        if "item_sd" not in model.spreads or problem.fixed.get("item_sd") == 0:
+            return np.array([np.bincount(item, row) for row in log_likelihood(eta, gaps, counts)])
+        term = model.spreads.index("item_sd")
+        return item_log_likelihood(
+            eta, gaps, counts, item, effects[:, model.term == term], spreads[:, [term]]
+        )
+
+    labels = xr.DataArray(np.array(items), dims="item")
+    return _over_draws(density, model, population, effects, _ITEM_DRAWS, labels).to_dataset(name="answers")
+
+
+def _over_draws(
+    function: Callable[[Floats, Floats, Floats], NDArray],
+    model: Regression,
+    population: Floats,
+    effects: Floats,
+    most: int,
+    labels: xr.DataArray,
+) -> xr.DataArray:
+    """`function(eta, population, effects)` for at most `most` evenly spaced draws, a few at a time."""
+    chains, length, _ = population.shape
+    kept = np.arange(0, length, -(-chains * length // most))
+    parts = []
+    for chain in range(chains):
+        for some in np.array_split(kept, min(len(kept), 1 + len(kept) * len(model.fixed) // _AT_ONCE)):
+            values, own = population[chain, some], effects[chain, some]
+            eta = log_odds(model.split(values)[0], own, model.fixed, model.level, model.value)
+            parts.append(function(eta, values, own))
+    coords = {"chain": range(chains), "draw": kept, labels.dims[0]: labels.values}
+    return xr.DataArray(np.concatenate(parts).reshape(chains, len(kept), -1), coords, list(coords))

@@ -1,0 +1,89 @@
+"""Shorter fits beside the main one: its weights adjusted for confounds, and the standard theories."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from .claim import Run
+from .compare import compare
+from .endorsement_fit import Problem, first_redundant, item_group, observed_group, population_group, pose
+from .endorsement_sampler import Sampling, sample
+from .fit import make_fit
+from .summary import summary
+
+CONFOUNDS = ("grammatical", "old")
+THEORIES = {
+    "S-measure": ("s_forward", "s_backward"),
+    "chunk strength": ("chunk_strength", "anchor_strength"),
+    "novelty": ("chunk_novelty", "anchor_novelty"),
+    "similarity": ("similarity",),
+    "grammaticality": ("grammatical",),
+    "chance": (),
+}
+
+
+def adjusted_weights(main: Problem, formula: str, sampling: Sampling, run: Run) -> pd.DataFrame | None:
+    """The summary of the weights with grammaticality and old/new added, unless neither adds anything."""
+    added = _informative(main.table, CONFOUNDS, main.model.fixed)
+    if not added or not set(main.model.weights) & set(main.priors) - {"intercept"}:
+        return None
+    problem = pose(" + ".join([formula, *added]), main.table, main.values, main.priors, main.fixed)
+    brief = replace(sampling, chains=min(sampling.chains, 2), draws=-(-sampling.draws * 2 // 5))
+    fit = _side_fit(problem, brief, run, "adjusted", by_item=False)
+    table = summary(fit).drop(columns=["prior_sd", "contraction", "informed", "converged", "level"])
+    table = table[table["parameter"].str.startswith("w_")]
+    return table.assign(
+        divergences=int(fit["sample_stats"]["diverging"].sum()), adjusted_for=" and ".join(added)
+    )
+
+
+def rank_theories(main: Problem, sampling: Sampling, run: Run) -> tuple[pd.DataFrame | None, list[str]]:
+    """`compare` on the theories that these data can test, with notes on the rest.
+
+    Each has weights that vary by participant and an effect for each item, like the default model.
+    """
+    fits, formulas, notes = {}, {}, []
+    for number, (name, measures) in enumerate(THEORIES.items()):
+        usable = _informative(main.table, measures, np.ones((len(main.table), 1)))
+        if missing := [measure for measure in measures if measure not in usable]:
+            outcome = "goes without it" if usable else "is not ranked"
+            notes.append(
+                f"{' and '.join(missing)}: absent, incomplete or redundant here, so {name} {outcome}."
+            )
+        if usable or not measures:
+            logging.getLogger("seqbayes").info("Fitting the theory: %s.", name)
+            terms = " + ".join(["1", *usable])
+            formulas[name] = f"{terms} + ({terms} | participant) + (1 | item)"
+            problem = pose(formulas[name], main.table, main.values, {}, {})
+            fits[name] = _side_fit(problem, sampling, run, f"theory{number}", by_item=True)
+    if len(fits) < 2:
+        return None, notes
+    ranking = compare(fits)
+    return ranking.assign(formula=ranking["model"].map(formulas)), notes
+
+
+def _informative(table: pd.DataFrame, names: tuple[str, ...], given: np.ndarray) -> list[str]:
+    """Those of the columns that are complete, and that do not follow from `given` or from each other."""
+    kept: list[str] = []
+    given = np.column_stack([np.ones(len(table)), given])
+    while (index := first_redundant(given)) is not None:
+        given = np.delete(given, index, axis=1)
+    for name in names:
+        if name in table and table[name].notna().all():
+            if first_redundant(np.column_stack([given, table[[*kept, name]]])) is None:
+                kept.append(name)
+    return kept
+
+
+def _side_fit(problem: Problem, sampling: Sampling, run: Run, stage: str, *, by_item: bool) -> xr.DataTree:
+    draws = sample(problem, sampling, run, stage)
+    groups: Mapping[str, xr.Dataset] = {
+        "posterior": population_group(problem, draws.named),
+        "sample_stats": draws.statistics,
+        "observed_data": observed_group(problem),
+    } | ({"item_log_likelihood": item_group(problem, draws.population, draws.effects)} if by_item else {})
+    return make_fit(groups, kind="judgements", settings={})
