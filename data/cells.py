@@ -41,7 +41,7 @@ def numbers(table: Table, text: pd.Series, strict: pd.Series | bool = True) -> p
     """Floats, NaN where blank. Anything else is refused in the strict rows, and NaN in the rest."""
     blank = is_missing(text)
     clean = text.mask(blank, "")
-    if (~blank & ~clean.str.fullmatch(_PLAIN)).any() or (table.origin["decimal"] == ",").any():
+    if (~blank & (~clean.str.fullmatch(_PLAIN) | clean.str.fullmatch(_GROUPED.format(".")))).any():
         clean = (
             _first_listed(clean).str.replace("\N{MINUS SIGN}", "-").str.replace(r"\s*%$", "e-2", regex=True)
         )
@@ -89,10 +89,10 @@ def booleans(
 def covariate(table: Table, text: pd.Series) -> pd.Series:
     """A column of unknown kind: numbers if all of it is, else text. NaN where blank."""
     blank = is_missing(text)
-    if not blank.all() and (blank | text.str.fullmatch(r"(?i)[+-]?\d*[.,]?\d+(?:e[+-]?\d+)?")).all():
-        if not text.str.match(r"0\d|\d{16}").any():  # codes, which a number would change
-            values = numbers(table, text)
-            return values.astype(np.int64) if ((values % 1 == 0) & (values.abs() < 2**53)).all() else values
+    numeric = (blank | text.str.fullmatch(r"(?i)[+-]?\d*[.,]?\d+(?:e[+-]?\d+)?")).all() and not blank.all()
+    if numeric and not text.str.match(r"0\d|\d{16}").any():  # not codes, which a number would change
+        values = numbers(table, text)
+        return values.astype(np.int64) if ((values % 1 == 0) & (values.abs() < 2**53)).all() else values
     return text.mask(text == "")
 
 
@@ -109,9 +109,10 @@ def _with_decimal_point(table: Table, cells: pd.Series) -> pd.Series:
     if not marks and len(marked):  # only the likes of 1,234
         used = "," if "," in marked.iloc[0] else "."
         expected = table.origin.at[marked.index[0], "decimal"]
-        hundreds = cells.str.fullmatch(r"\d{3}").any()  # 845 beside 1,234 speaks for thousands
-        if used == "," and hundreds == (expected == ","):
-            cause = "could have a decimal comma or a thousands mark. Save the numbers without either."
+        # 845 beside 1,234 speaks for thousands, but not beside 523,125.
+        hundreds = cells.str.fullmatch(r"\d{3}").any() and not marked.str.match(r"\d{3}").any()
+        if (used == expected) if hundreds else (used == "," != expected):
+            cause = "could have a decimal mark or a thousands mark. Save the numbers without thousands marks."
             table.refuse(grouped, marked, cause)
         marks = {expected if hundreds else used}
     if len(marks) == 1:

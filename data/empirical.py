@@ -21,7 +21,7 @@ _NATS_A_TRIAL = 0.005  # less than this is not worth a richer grammar
 def empirical_grammars(
     trials: pd.DataFrame, symbols: Sequence[str], order: int, counts: NDArray[np.bool_]
 ) -> list[Grammar]:
-    """For each grammar_index, the frequencies among the trials that count; uniform after an unseen history."""
+    """For each grammar_index, the frequencies among trials that count; uniform after an unseen history."""
     histories = all_histories(len(symbols), order)
     groups = trials["grammar_index"].max() + 1
     limits.check_limit(
@@ -75,7 +75,7 @@ def _log_bayes_factors(rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
     """[grammar, concentration] evidence that `rival` matters, and each grammar's number of trials.
 
     The null is the pooled frequencies p after each history. The alternative draws each rival value's own
-    probabilities from Dirichlet(concentration * p). Unlike chi-squared, this stays sound with rare transitions.
+    probabilities from Dirichlet(concentration * p). Unlike chi-squared, this holds for rare transitions.
     """
     cells = rows.groupby(["grammar", "history", "rival", "target"]).size()
     p = cells.groupby(level=[0, 1, 3]).transform("sum") / cells.groupby(level=[0, 1]).transform("sum")

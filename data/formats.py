@@ -24,6 +24,8 @@ from .labels import listing, normal_name
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".json")
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50  # rows
+_REMARKS = ("# ", "```")
+_HEADING = r"(training|test)(_.*)?|strings|items?|stimul(us|i)|words?|sequences?"
 
 
 @dataclass(frozen=True)
@@ -121,10 +123,15 @@ def _delimited(path: Path, wanted: Wanted) -> Sheet:
 
 
 def _plain_lines(path: Path, text: str, column: str) -> Sheet:
-    lines = pd.Series(text.splitlines(), dtype="str").str.strip()
+    lines = _tidy(pd.Series(text.splitlines(), dtype="str"))
     limits.check_limit(len(lines), limits.ROWS, "rows", str(path))
     lines = lines.set_axis(lines.index + 1).str.replace(r'^"(.*)"$', r"\1", regex=True)
-    lines = lines[(lines != "") & ~lines.str.startswith("# ")]
+    lines = lines[(lines != "") & ~lines.str.startswith(_REMARKS)]
+    if len(lines) and re.fullmatch(_HEADING, normal_name(lines.iloc[0])):
+        raise InputError(
+            f"{path}, row {lines.index[0]}: {lines.iloc[0]!r} looks like a heading. "
+            f"Remove it, or make the first line {column!r}."
+        )
     if (tabular := lines.str.contains(r"[,;\t]")).any():
         raise InputError(
             f"{path}, row {tabular.idxmax()}: several columns, but none is headed {column!r}. "
@@ -200,6 +207,8 @@ def _from_rows(rows: Iterable[list[str]], name: str, wanted: Wanted) -> Sheet:
     for number, row in enumerate(chain(top[at + 1 :], rows), start=at + 2):
         if row == top[at] or not any(map(str.strip, row)):  # joined files repeat their header
             continue
+        if row[0].startswith(_REMARKS) and not any(row[1:]):
+            continue
         if len(row) > width and any(map(str.strip, row[width:])):
             raise InputError(
                 f"{name}, row {number}: more cells than the header's {width}. "
@@ -211,7 +220,7 @@ def _from_rows(rows: Iterable[list[str]], name: str, wanted: Wanted) -> Sheet:
         if number > limits.ROWS:
             limits.check_limit(number, limits.ROWS, "rows", name)
     cells = pd.DataFrame(kept, index=numbers, columns=list(picked), dtype="str")
-    stripped = {key: column.str.strip() for key, column in cells.items()}
+    stripped = {key: _tidy(column) for key, column in cells.items()}
     return Sheet(pd.DataFrame(stripped, index=numbers), tuple(filter(None, header)))
 
 
@@ -239,7 +248,12 @@ def _as_text(column: pd.Series) -> pd.Series:
         text = column.astype(object).map(_cell_text, na_action="ignore").astype("str")
     else:
         text = column.astype("str")
-    return text.fillna("").str.strip()
+    return _tidy(text.fillna(""))
+
+
+def _tidy(text: pd.Series) -> pd.Series:
+    """Without surrounding spaces or invisible marks, and with one code for each accented letter."""
+    return text.str.replace("[\u200b\ufeff]", "", regex=True).str.strip().str.normalize("NFC")
 
 
 def _cell_text(cell: Any) -> str:

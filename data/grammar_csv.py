@@ -25,7 +25,7 @@ def parse_chains(source: Source) -> tuple[tuple[str, ...], dict[tuple[str, ...],
     p_column = next(filter(table.has, _P), "p")
     for column in ("from", "to", p_column):
         table.require(column, advice)
-        table.refuse(table.text(column) == "", table.text(column), "every transition must give.")
+        table.refuse_blank(table.text(column) == "", table.text(column), "Every row needs from, to and p.")
     p = probabilities(table, table.text(p_column))
     table.refuse(p.isna(), table.text(p_column), "is not a probability.")
     symbols, rows = _transitions(table)

@@ -52,6 +52,8 @@ def read_grammars(source: GrammarSource) -> KeyedGrammars:
             raise InputError(f"{path}: no such file, and not one of the grammars {names}.")
         elif file_suffix(path) == ".toml":
             source = parse_toml(read_text(path), str(path))
+    elif isinstance(source, Grammar):
+        parse_toml(toml_text(source), "The Grammar")  # built by hand, so hold it to a file's rules
     if isinstance(source, Grammar):
         return KeyedGrammars((), {(): source})
     return KeyedGrammars(*parse_chains(source))

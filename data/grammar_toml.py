@@ -1,7 +1,7 @@
 """Any finite-state grammar as TOML."""
 
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -14,6 +14,8 @@ from .chains import check_locations, equal_angles, normalised, stationary
 from .errors import InputError
 from .grammar import Grammar
 from .labels import listing, natural_order
+
+type Positions = dict[str, int]
 
 FORMAT = 1
 _NUMBERS = (list, dict)
@@ -46,13 +48,14 @@ def parse_toml(text: str, place: str) -> Grammar:
         raise InputError(f"{place}: no [states]. Each needs `next`, as in a = {{ next = {{ b = 1 }} }}.")
     if spec.get("order", 1) < 1:
         raise InputError(f"{place}: order must be 1 or more.")
-    states = list(spec["states"])
+    states = _positions(spec["states"])
     limits.check_limit(len(states), limits.STATES, "states", place)
     for name, state in spec["states"].items():
         _check_table(state, _STATE, f"{place}, state {name!r}")
     emitted = [str(state.get("emits", name)) for name, state in spec["states"].items()]
-    symbols = [str(symbol) for symbol in spec.get("symbols", natural_order(emitted))]
-    check_locations(symbols, place)
+    names = [str(symbol) for symbol in spec.get("symbols", natural_order(emitted))]
+    check_locations(names, place)
+    symbols = _positions(names)
 
     start = _distribution(spec["start"], states, f"{place}, start") if "start" in spec else None
     rows = []
@@ -73,7 +76,7 @@ def parse_toml(text: str, place: str) -> Grammar:
         transition=transition,
         start=stationary(transition) if start is None else start,
         angles=_angles(spec, symbols, place),
-        classes=_classes(spec.get("classes", [symbols]), symbols, f"{place}, classes"),
+        classes=_classes(spec.get("classes", [names]), symbols, f"{place}, classes"),
         ends=np.array([state.get("end", False) for state in spec["states"].values()]),
         centre=spec.get("centre", False),
         order=spec.get("order", 1),
@@ -115,10 +118,14 @@ def _check_table(table: Any, kinds: dict[str, type | tuple[type, ...]], place: s
             raise InputError(f"{place}: {key} cannot be {str(value)[:60]!r}.")
 
 
-def _find(name: object, names: Sequence[str], place: str) -> int:
+def _positions(names: Iterable[str]) -> Positions:
+    return {name: position for position, name in enumerate(names)}
+
+
+def _find(name: object, names: Positions, place: str) -> int:
     if str(name) not in names:
         raise InputError(f"{place}: {str(name)!r} is not one of {listing(names, 16)}.")
-    return names.index(str(name))
+    return names[str(name)]
 
 
 def _number(value: Any, place: str) -> float:
@@ -131,7 +138,7 @@ def _number(value: Any, place: str) -> float:
     return number
 
 
-def _distribution(table: dict[str, Any], states: Sequence[str], place: str) -> NDArray[np.float64]:
+def _distribution(table: dict[str, Any], states: Positions, place: str) -> NDArray[np.float64]:
     row = np.zeros(len(states))
     for name, value in table.items():
         row[_find(name, states, place)] = _number(value, place)
@@ -140,7 +147,7 @@ def _distribution(table: dict[str, Any], states: Sequence[str], place: str) -> N
     return normalised(row, f"{place}: the probabilities")
 
 
-def _each_once(names: Sequence[object], symbols: Sequence[str], place: str) -> NDArray[np.int64]:
+def _each_once(names: Sequence[object], symbols: Positions, place: str) -> NDArray[np.int64]:
     """Each symbol's position among the names."""
     found = [_find(name, symbols, place) for name in names]
     if sorted(found) != list(range(len(symbols))):
@@ -148,19 +155,21 @@ def _each_once(names: Sequence[object], symbols: Sequence[str], place: str) -> N
     return np.argsort(found)
 
 
-def _classes(groups: list[Any], symbols: Sequence[str], place: str) -> NDArray[np.int64]:
+def _classes(groups: list[Any], symbols: Positions, place: str) -> NDArray[np.int64]:
     if not all(isinstance(group, list) and group for group in groups):
         raise InputError(f'{place}: expected lists of symbols, as in [["a", "b"], ["c"]].')
     numbers = np.array([number for number, group in enumerate(groups) for _ in group])
     return numbers[_each_once([name for group in groups for name in group], symbols, place)]
 
 
-def _angles(spec: dict[str, Any], symbols: Sequence[str], place: str) -> NDArray[np.float64]:
+def _angles(spec: dict[str, Any], symbols: Positions, place: str) -> NDArray[np.float64]:
     given = [key for key in ("ring", "angles", "degrees") if key in spec]
     if len(given) > 1:
         raise InputError(f"{place}: give only one of {listing(given)}.")
     if given in ([], ["ring"]):
-        return equal_angles(len(symbols))[_each_once(spec.get("ring", symbols), symbols, f"{place}, ring")]
+        return equal_angles(len(symbols))[
+            _each_once(spec.get("ring", list(symbols)), symbols, f"{place}, ring")
+        ]
     values, place = spec[given[0]], f"{place}, {given[0]}"
     if isinstance(values, dict):
         values = [list(values.values())[at] for at in _each_once(list(values), symbols, place)]

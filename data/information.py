@@ -18,7 +18,7 @@ def entropy(probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def grammar_table(grammar: GrammarSource, horizon: int | None = None) -> pd.DataFrame:
-    """One row for each possible transition between states, after any key columns.
+    """One row for each possible transition between states, after any key columns that vary.
 
     `p` is the transition's probability. `surprisal` is that of its `target` in the state `from`, and
     `entropy` that of the next target there. `entropy_reduction` is the fall, never below zero (Hale, 2006),
@@ -32,7 +32,8 @@ def grammar_table(grammar: GrammarSource, horizon: int | None = None) -> pd.Data
         pd.DataFrame(dict(zip(keyed.keys, key, strict=True)) | _columns(one, horizon))
         for key, one in keyed.grammars.items()
     ]
-    return pd.concat(tables, ignore_index=True)
+    table = pd.concat(tables, ignore_index=True)
+    return table.drop(columns=[key for key in keyed.keys if table[key].nunique() == 1])
 
 
 def _columns(grammar: Grammar, horizon: int | None) -> dict[str, object]:

@@ -54,7 +54,7 @@ def read_judgements(
         frame["grammatical"] = _grammatical(table, roles)
     if roles.has(table, "trial"):
         trial = whole_numbers(table, text := roles.text(table, "trial"))
-        table.refuse(trial.isna(), text, "every answered row must give.")
+        table.refuse_blank(trial.isna(), text)
         frame["trial"] = trial.astype(np.int64)
     frame["heldout"] = roles.heldout(table, holdout)
     frame, order = _presentation_order(frame.assign(**roles.kept(table, keep, frame)))
@@ -112,7 +112,7 @@ def _answer_role(table: Table, roles: Roles) -> str:
 
 
 def _strings(table: Table, roles: Roles) -> pd.Series:
-    strings = roles.text(table, "string").str.normalize("NFC")
+    strings = roles.text(table, "string")
     cause = f"is longer than the limit of {limits.STRING_LENGTH:,} characters."
     table.refuse(strings.str.len() > limits.STRING_LENGTH, strings, cause)
     return strings
@@ -120,7 +120,7 @@ def _strings(table: Table, roles: Roles) -> pd.Series:
 
 def _grammatical(table: Table, roles: Roles) -> pd.Series:
     flags = booleans(table, text := roles.text(table, "grammatical"), _GRAMMATICAL)
-    table.refuse(flags.isna(), text, "other rows give. Fill it in, or leave such rows out with --where.")
+    table.refuse_blank(flags.isna(), text)
     return flags.astype(np.int64)
 
 

@@ -27,7 +27,7 @@ def natural_order(labels: Iterable[str]) -> list[str]:
 
 def listing(labels: Iterable[object], most: int = 8) -> str:
     """The first few labels, for a message."""
-    shown = [str(label)[:60] for label in labels]
+    shown = [text if len(text) <= 120 else f"{text[:20]}...{text[-97:]}" for text in map(str, labels)]
     return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
 
 
@@ -49,7 +49,9 @@ def split_items(items: Iterable[str] | str | None) -> list[str]:
 def as_pairs(pairs: Pairs | None, option: str) -> dict[str, str]:
     """A mapping, from itself or from 'NAME=VALUE' items."""
     if isinstance(pairs, Mapping):
-        return {str(name).strip(): str(value).strip() for name, value in pairs.items()}
+        if not any("=" in str(value) for value in pairs.values()):
+            return {str(name).strip(): str(value).strip() for name, value in pairs.items()}
+        pairs = [f"{name}={value}" for name, value in pairs.items()]  # s=0,d=1, split at its first sign
     found: dict[str, str] = {}
     for item in split_items(pairs):
         name, _, value = (part.strip() for part in item.rpartition("="))

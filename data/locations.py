@@ -41,11 +41,14 @@ def check_coding(table: Table, target: pd.Series, response: pd.Series) -> None:
     if not given.any():
         return
     foreign = ~response.isin(targets)
-    never_right = len(target) >= 20 and (response == target).mean() < 0.4 / len(targets)
+    # A guesser may be wrong often, but not so regularly or for so long.
+    regular = response.groupby([target, response]).size().groupby(level=0).max().sum() > 0.75 * len(target)
+    telling = len(target) >= (max(8, 2 * len(targets)) if regular else 50 * len(targets))
+    never_right = telling and (response == target).mean() < 0.4 / len(targets)
     if never_right or (foreign.mean() > 0.5 and (len(target) >= 10 or foreign.all())):
         raise InputError(
-            f"{table.name}: responses ({listing(natural_order(response.unique()))}) hardly ever equal targets "
-            f"({listing(natural_order(targets))}). Map keys to locations, as in --keys s=0,d=1; "
+            f"{table.name}: responses ({listing(natural_order(response.unique()))}) hardly ever equal "
+            f"targets ({listing(natural_order(targets))}). Map keys to locations, as in --keys s=0,d=1; "
             "if the column says right or wrong, use --column correct=NAME."
         )
 
@@ -61,8 +64,8 @@ def match_symbols(targets: Iterable[str], symbols: Sequence[str], place: str) ->
     fitting = [coding for coding in codings if seen <= set(coding)]
     if len(fitting) == 2 and by_name not in fitting:
         raise InputError(
-            f"{place}: targets {listing(natural_order(seen), 16)} could count the grammar's locations from 0 or "
-            f"from 1. Say which with --keys, as in --keys 1={symbols[0]},2={symbols[1]}."
+            f"{place}: targets {listing(natural_order(seen), 16)} could count the grammar's locations "
+            f"from 0 or from 1. Say which with --keys, as in --keys 1={symbols[0]},2={symbols[1]}."
         )
     return fitting[0] if fitting else max(codings, key=lambda coding: len(seen & set(coding)))
 
@@ -76,6 +79,7 @@ def _key_map(keys: Pairs, targets: Sequence[str]) -> dict[str, str]:
         return {name: str(position) for position, name in enumerate(names)}
     if len(names) != len(targets):
         raise InputError(
-            f"--keys lists {len(names)} keys for the targets {listing(targets, 16)}. Write KEY=LOCATION for each."
+            f"--keys lists {len(names)} keys for the targets {listing(targets, 16)}. "
+            "Write KEY=LOCATION for each."
         )
     return dict(zip(names, targets, strict=True))

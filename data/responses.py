@@ -123,10 +123,16 @@ def load_responses(
     holdout: str | None = None,
     keep_if_present: Sequence[str] = (),
     symbols: Sequence[str] = (),
+    needs_order: bool = False,
+    reconsider: Sequence[str] = (),
     keys: Pairs | None = None,
     p_values: Pairs | None = None,
 ) -> Responses:
-    """`read_responses` for a study, which knows its grammar's key columns and symbols."""
+    """`read_responses` for a study.
+
+    A study knows its grammar's key columns and symbols, whether it needs the trials' order, and which
+    reasons for leaving a trial out it will itself reconsider.
+    """
     roles, conditions, keep = Roles.of(_ROLES, column), parse_conditions(where), as_list(keep)
     roles, deadline_ms = _with_deadline(roles, deadline)
     if not 0 <= min_rt < np.inf:
@@ -141,14 +147,21 @@ def load_responses(
         roles, rt_unit = Roles(_ROLES, {}), None
         holdout = holdout if holdout and table.has(holdout) else "heldout"
     clock = response_clock(table, roles, rt_unit)
-    on_rows, on_outcome, on_time = _sort_conditions(conditions, given_roles, given_unit or clock.unit)
+    on_rows, on_outcome, on_time = _sort_conditions(conditions, given_roles, given_unit)
+    for condition, _ in on_time:
+        role = given_roles.role(condition.column) or ""
+        if roles.has(table, role) and role.split("_")[0] != clock.role.split("_")[0]:
+            raise InputError(
+                f"--where {condition}: that column is not the response time, but is named like one."
+            )
     if own:
         on_rows = [replace(c, column=given_roles.role(c.column) or c.column) for c in on_rows]
         if absent := [c for c in on_rows if not table.has(c.column)]:
             notes.append(f"This table was read before and has no column for {listing(absent)}; not applied.")
         on_rows = [condition for condition in on_rows if condition not in absent]
 
-    shown, ordered = _shown(table, roles, symbols)
+    shown = _shown(table, roles, symbols)
+    ordered = needs_order or roles.has(table, "trial") or not roles.has(table, "p_target")
     timed = ~is_missing(roles.text(table, clock.role, lenient=True))
     if not roles.has(table, "trial"):  # conditions on the numbers that the rows are about to get
         on_outcome += [c for c in on_rows if roles.role(c.column) == "trial"]
@@ -157,7 +170,9 @@ def load_responses(
     table = table.rows(trials.index)
     left_out = trials.pop("left_out")
     if own:
-        left_out = table.text("left_out").mask(lambda stored: stored.isin(["", _NO_DEADLINE]), left_out)
+        left_out = table.text("left_out").mask(
+            lambda stored: stored.isin(["", _NO_DEADLINE, *reconsider]), left_out
+        )
     selected = left_out == ""
     breaks = table.text("run") != table.text("run").shift() if own else not ordered
     trials["run"] = number_runs(trials, breaks)
@@ -219,14 +234,16 @@ def _with_deadline(roles: Roles, deadline: float | str | None) -> tuple[Roles, f
 
 
 def _sort_conditions(
-    conditions: Iterable[Condition], roles: Roles, unit: str
+    conditions: Iterable[Condition], roles: Roles, rt_unit: str | None
 ) -> tuple[list[Condition], list[Condition], list[tuple[Condition, float]]]:
     """Conditions that choose rows; those on a trial's outcome; and bounds on its time, with their scale."""
     on_rows, on_outcome, on_time = [], [], []
     for condition in conditions:
         role = roles.role(condition.column) or ""
         if role.startswith(("rt", "onset")) and condition.is_inequality:
-            on_time.append((condition, Clock(role, stated_unit(roles, role) or unit).scale))
+            if (unit := stated_unit(roles, role) or rt_unit) is None:
+                raise InputError(f"--where {condition}: no unit. Write rt_ms or rt_s, or give --rt-unit.")
+            on_time.append((condition, Clock(role, unit).scale))
         elif role.startswith(("rt", "onset", "arrival")) or role in ("target", "response", "correct"):
             on_outcome.append(condition)
         else:
@@ -234,13 +251,13 @@ def _sort_conditions(
     return on_rows, on_outcome, on_time
 
 
-def _shown(table: Table, roles: Roles, symbols: Sequence[str]) -> tuple[pd.Series, bool]:
-    """What marks a row as a trial (its target, or else its p_target), and whether the rows have an order."""
+def _shown(table: Table, roles: Roles, symbols: Sequence[str]) -> pd.Series:
+    """What marks a row as a trial: its target, or else its p_target."""
     if roles.has(table, "target") or not roles.has(table, "p_target"):
         target = labels(roles.text(table, "target", lenient=True), symbols).str.lower()
         if target.notna().any() or not roles.has(table, "p_target"):
-            return target, roles.has(table, "trial") or not roles.has(table, "p_target")
-    return labels(roles.text(table, "p_target", lenient=True)), roles.has(table, "trial")
+            return target
+    return labels(roles.text(table, "p_target", lenient=True))
 
 
 def _times(
@@ -249,6 +266,8 @@ def _times(
     """The first response's time, then any arrival and return, and in milliseconds the deadline."""
     in_steps = clock.unit == "steps"
     first = clock.read(table, roles, selected)
+    if first.isna().all():
+        raise InputError(f"{table.name}: column {roles.column(clock.role)!r} is empty on every trial.")
     times = {"onset_steps" if in_steps else "rt_ms": first}
     for measure in ("arrival", "return"):
         if (other := find_clock(table, roles, (measure,), clock.unit)) and (
@@ -309,8 +328,9 @@ def _choices(
         notes.append("A first look is correct when its onset is the arrival.")
     if correct.isna().all():
         notes.append("Neither responses nor errors are recorded.")
-    if len(targets := natural_order(target.dropna().unique())):
-        notes.append(f"Targets: {listing(targets, 16)}.")
+    if len(counts := target.value_counts()):
+        tally = (f"{label} ({counts[label]:,})" for label in natural_order(counts.index))
+        notes.append(f"Targets: {listing(tally, 16)}.")
     response = response.fillna(target.where(correct.fillna(False)))
     return pd.DataFrame({"target": target, "response": response, "correct": correct}), notes
 
@@ -319,7 +339,7 @@ def _time_outs(trials: pd.DataFrame, time: pd.Series, logs_keys: bool) -> tuple[
     """The trials with no response, and a reason for each trial that cannot be scored."""
     deadline = trials.get("deadline_ms", DEADLINE_STEPS)
     unanswered = trials["response"].isna() & ~trials["correct"].fillna(False).astype(bool)
-    timed_out = unanswered & time.isna()
+    timed_out = time.isna() & (unanswered | ("onset_steps" in trials))
     if "rt_ms" in trials:  # programs also log a miss as the deadline, as 0 or as -1
         no_key = unanswered & (logs_keys and trials["response"].notna().any())
         timed_out |= no_key & ((time <= 0) | (time >= 0.98 * deadline) | np.isinf(deadline))

@@ -68,7 +68,10 @@ class Roles:
     def participants(self, table: Table) -> tuple[pd.Series, list[str]]:
         """Each row's participant, from a column or else from the file's name."""
         ids = identifiers(self.text(table, "participant"))
-        table.refuse(ids == "", ids, "every row must give.")
+        table.refuse_blank(ids == "", ids, f"Fill it in, or give --column participant={FILE_NAME}.")
+        single = ids.drop_duplicates(keep=False)
+        summary = single.str.fullmatch(r"(?i)(grand )?(totals?|sum|mean|average):?")
+        table.refuse(summary, single, "looks like a row of totals. Remove it, or leave it out with --where.")
         column, notes = self._participant_column(table), []
         if column != "participant":
             source = "the file's name" if column == FILE_NAME else f"column {column!r}"
@@ -95,7 +98,7 @@ class Roles:
             return pd.Series(False, index=table.cells.index)
         text = self.text(table, holdout)
         flags = booleans(table, text, advice="--holdout names a column of 0 and 1.")
-        table.refuse(flags.isna() & needed, text, "--holdout cannot use: give every row 0 or 1.")
+        table.refuse_blank(flags.isna() & needed, text, "--holdout needs 0 or 1 on every row.")
         return flags.fillna(False).astype(bool)
 
     def kept(self, table: Table, keep: Iterable[str], taken: Iterable[str]) -> dict[str, pd.Series]:

@@ -18,7 +18,7 @@ def read_samples(source: Source, *, column: Pairs | None = None, where: Where = 
     table, notes = roles.filtered(whole, conditions)
     trial_text, angle_text = roles.text(table, "trial"), roles.text(table, "angle")
     trial, angle = whole_numbers(table, trial_text), numbers(table, angle_text)
-    table.refuse(trial.isna(), trial_text, "every sample must give.")
+    table.refuse_blank(trial.isna(), trial_text)
     resumed = (trial != trial.shift()) & trial.duplicated()
     table.refuse(resumed, trial_text, "comes back after other trials. Keep each trial's samples together.")
     # A location in [0, 2 pi) plus unwrapped noise stays within three half turns.

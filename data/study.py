@@ -26,6 +26,7 @@ type Kind = Literal["given", "empirical", "learned", "p_target"]
 _NO_CONTEXT = "no context"
 _OUTSIDE = "a key outside the task"
 _NO_P = "no p_target"
+_NEEDS_TARGET = "A grammar needs it; or use --grammar p_target."
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,7 @@ class Study:
         return bool(self.trials["run"].duplicated().any())
 
     def grammar_file(self) -> tuple[str, str]:
-        """The name and text of a file that holds the grammars in use: grammar.toml, or grammar.csv with keys."""
+        """The name and text of a file with the grammars in use: grammar.toml, or grammar.csv with keys."""
         first = self.trials.drop_duplicates("grammar_index")
         values = first[list(self.keys)].apply(key_text).to_numpy()
         grammars = {
@@ -91,17 +92,16 @@ def read_study(
         raise InputError("--split applies only to --grammar empirical.")
     if order != 1 and name not in ("empirical", "learned"):
         raise InputError("--order applies only to --grammar empirical and learned.")
+    options |= {"needs_order": name != "p_target", "reconsider": (_NO_CONTEXT, _OUTSIDE, _NO_P)}
     if name == "p_target":
-        return _p_target_study(_load(data, options), _location_names(locations) or ["0", "1"])
+        return _p_target_study(load_responses(data, **options), _location_names(locations) or ["0", "1"])
     if grammar is not None and name not in FROM_TRIALS:
         return _given_study(data, read_grammars(grammar), force_grammar, options)
 
     symbols = _location_names(locations)
     options["keep"] = [*as_list(options.get("keep")), *split]
-    responses = _load(data, options | {"symbols": symbols})
-    if not symbols:
-        symbols = natural_order(responses.trials["target"][_counts(responses.trials)].dropna().unique())
-        check_locations(symbols, responses.table.name)
+    responses = load_responses(data, symbols=symbols, **options)
+    symbols = symbols or _symbols_seen(responses)
     responses = _with_locations(responses, symbols)
     if name == "learned":
         trials = responses.trials.assign(grammar_index=0)
@@ -114,11 +114,17 @@ def read_study(
     return _study(replace(responses, trials=trials), grammars, "empirical", keys)
 
 
-def _load(data: Source, options: dict[str, Any]) -> Responses:
-    """The responses, without the reasons that an earlier study gave them."""
-    responses = load_responses(data, **options)
-    left_out = responses.trials["left_out"].replace([_NO_CONTEXT, _OUTSIDE, _NO_P], "")
-    return replace(responses, trials=responses.trials.assign(left_out=left_out))
+def _symbols_seen(responses: Responses) -> list[str]:
+    """The targets in natural order. One that shows only once is more likely a slip than a location."""
+    target = responses.trials["target"][_counts(responses.trials)].dropna()
+    symbols = natural_order(target.unique())
+    if target.empty:
+        raise responses.table.lacks("target", _NEEDS_TARGET)
+    check_locations(symbols, responses.table.name)
+    if len(target) >= 20 * len(symbols):
+        cause = "occurs only once. Correct it, or name all the locations with --locations."
+        responses.table.refuse(~target.duplicated(keep=False), target, cause)
+    return symbols
 
 
 def _location_names(locations: int | Sequence[str] | str | None) -> list[str]:
@@ -150,7 +156,7 @@ def _p_target_study(responses: Responses, symbols: Sequence[str]) -> Study:
 
 def _given_study(data: Source, keyed: KeyedGrammars, force: bool, options: dict[str, Any]) -> Study:
     symbols = next(iter(keyed.grammars.values())).symbols
-    responses = _load(data, options | {"keep_if_present": keyed.keys, "symbols": symbols})
+    responses = load_responses(data, keep_if_present=keyed.keys, symbols=symbols, **options)
     columns = {normal_name(column): column for column in responses.trials}
     shared = [at for at, key in enumerate(keyed.keys) if key in columns]
     available = {tuple(key[at] for at in shared): grammar for key, grammar in keyed.grammars.items()}
@@ -217,7 +223,7 @@ def _with_locations(responses: Responses, symbols: Sequence[str]) -> Responses:
     """Add target_index and response_index, and leave out keys that are no location."""
     trials, table = responses.trials, responses.table
     if trials["target"].isna().any():
-        raise table.lacks("target", "A grammar needs it; or use --grammar p_target.")
+        raise table.lacks("target", _NEEDS_TARGET)
     coding = match_symbols(trials["target"][~_filtered(trials)].unique(), symbols, table.name)
     target, response = (trials[role].str.lower().map(coding) for role in ("target", "response"))
     cause = f"is not one of the locations {listing(symbols, 16)}. Map it with --keys, or use --where."
@@ -259,8 +265,9 @@ def _check_transposed(responses: Responses, grammars: Sequence[Grammar]) -> None
         if gain > 10 + 0.02 * size and over_chance > 0:
             raise InputError(
                 f"{responses.table.place(trials.index[row])}: the targets of participant "
-                f"{trials['participant'].iloc[row]!r} fit the grammar's transpose far better than the grammar "
-                f"({gain / size / np.log(2):.2f} bits a trial). Swap `from` and `to`, or give --force-grammar."
+                f"{trials['participant'].iloc[row]!r} fit the grammar's transpose far better than the "
+                f"grammar ({gain / size / np.log(2):.2f} bits a trial). "
+                "Swap `from` and `to`, or give --force-grammar."
             )
 
 
@@ -286,8 +293,8 @@ def _study(
             )
     if not has_context.any():
         raise InputError(
-            f"{responses.table.name}: no trial has a context, which takes consecutive trial numbers within a block. "
-            "Name a column that counts only the trials with --column trial=NAME."
+            f"{responses.table.name}: no trial has a context, which takes consecutive trial numbers "
+            "within a block. Name a column that counts only the trials with --column trial=NAME."
         )
     trials = trials.assign(
         left_out=leave_out(trials["left_out"], ~has_context, _NO_CONTEXT), context_index=filtered.index

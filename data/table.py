@@ -66,10 +66,15 @@ class Table:
         """Stop at the first wrong value, if there is one."""
         if wrong.any():
             first, more = wrong.idxmax(), int(wrong.sum()) - 1
-            value = "" if pd.isna(values[first]) else str(values[first])[:60]
+            value = str(values[first])[:60]
             others = f" ({more:,} more like it.)" if more else ""
-            shown = repr(value) if value else "is empty, which"
-            raise InputError(f"{self.place(first)}: {values.name} {shown} {cause}{others}")
+            raise InputError(f"{self.place(first)}: {values.name} {value!r} {cause}{others}")
+
+    def refuse_blank(self, blank: pd.Series, values: pd.Series, advice: str = "") -> None:
+        """Stop at the first row that lacks a value it needs."""
+        self.refuse(
+            blank, values, f"is blank. {advice or 'Fill it in, or leave such rows out with --where.'}"
+        )
 
 
 def read_table(source: Source, wanted: Wanted) -> Table:

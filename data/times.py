@@ -34,7 +34,7 @@ class Clock:
 
     def read(self, table: Table, roles: Roles, strict: pd.Series | bool = True) -> pd.Series:
         text = roles.text(table, self.role)
-        values = numbers(table, text, strict)
+        values = numbers(table, text.str.replace(rf"(\d) ?{self.unit}$", r"\1", regex=True), strict)
         if self.unit == "steps":
             wrong = values.notna() & ~values.isin(range(1, DEADLINE_STEPS + 1))
             table.refuse(wrong & strict, text, f"is not a whole number of steps from 1 to {DEADLINE_STEPS}.")
@@ -55,9 +55,10 @@ def find_clock(table: Table, roles: Roles, measures: tuple[str, ...], unit: str 
     if not found:
         return None
 
-    def preference(role: str) -> tuple[bool, bool, bool]:
+    def preference(role: str) -> tuple[bool, ...]:
         stated = stated_unit(roles, role)
-        return role in roles.named, unit is None or stated in (unit, None), stated is not None
+        fits = unit is None or stated in (unit, None)
+        return role in roles.named, fits, role.startswith(measures[0]), stated is not None
 
     role = max(found, key=preference)
     if (unit := stated_unit(roles, role) or unit) is None:
@@ -109,7 +110,8 @@ def check_anticipations(table: Table, early: pd.Series, participant: pd.Series, 
     if frequent.any():
         first = share[frequent].idxmax()
         raise InputError(
-            f"{table.place(first)}: {share[first]:.0%} of the times of participant {participant[first]!r} are "
-            f"under {min_rt:g} ms. So many anticipations are the learning itself, and a model of reactions would "
-            f"miss it. Lower --min-rt, or leave them out on purpose with --where 'rt_ms>={max(min_rt, 1):g}'."
+            f"{table.place(first)}: {share[first]:.0%} of the times of participant {participant[first]!r} "
+            f"are under {min_rt:g} ms. So many anticipations are the learning itself, which a model of "
+            "reactions would miss. Lower --min-rt, or leave them out on purpose with "
+            f"--where 'rt_ms>={max(min_rt, 1):g}'."
         )

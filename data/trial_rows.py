@@ -29,7 +29,10 @@ def select_trials(
     people = identifiers(roles.text(table, "participant", lenient=True))
     used = (reason == "") & shown.notna()
     if not used.any():
-        raise InputError(f"{table.name}: no row with a target meets {listing(conditions) or 'the roles'}.")
+        meeting = f" and meets {listing(conditions)}" if conditions else ""
+        raise InputError(f"{table.name}: no row has a target{meeting}.")
+    if roles.has(table, "target"):  # a file of responses that lacks the column is no empty file
+        roles.text(table.rows(timed & (reason == "")), "target")
     absent = ~people.isin(people[used].unique()) & (people != "")
     no_trial = ~absent & (shown.isna() | other_kind | (~used & (people == "")))
     notes += dropped(absent, f"{counted(people[absent].nunique(), 'participant')} with no trial selected")
@@ -43,11 +46,13 @@ def select_trials(
     block = pd.Series("1", index=used.index, dtype="str")
     if roles.has(table, "block"):
         block = identifiers(roles.text(table, "block"))
-        if not (block[used] == "").all():
-            table.refuse(used & (block == ""), block, "other trials give. Fill it in, or use --where.")
+        if not is_missing(block[used]).all():
+            table.refuse_blank(used & is_missing(block), block)
     if roles.has(table, "trial"):
         trial = whole_numbers(table, text := roles.text(table, "trial"), used)
-        table.refuse(used & trial.isna(), text, "every trial must give. Fill it in, or use --where.")
+        table.refuse_blank(used & trial.isna(), text)
+    elif not used.all():
+        notes.append("Rows filtered out give context. If some are not trials, name --column trial=NAME.")
     frame = pd.DataFrame(dict(participant=participant, block=block, trial=trial, left_out=reason), used.index)
 
     unplaced = frame["trial"].isna() | (~used & is_missing(block) & ~is_missing(block[used]).any())
@@ -100,15 +105,20 @@ def _further_rows(table: Table, frame: pd.DataFrame, shown: pd.Series) -> pd.Ser
     rows = rows.sort_values("failed", kind="stable")
     again = rows.duplicated(_TRIAL)
     if again.any():
-        # Two rows of one trial have one target. If many do not, they are different trials.
+        # A trial's rows have one target and lie together. If many do not, they are different trials.
         first = rows.groupby(_TRIAL)[["shown", "file"]].transform("first")
-        differs = again & ~rows["failed"] & (rows["shown"] != first["shown"])
-        by_person = differs[~rows["failed"]].groupby(rows["participant"])
-        many = (by_person.transform("sum") >= 3) & (by_person.transform("mean") > 0.02)
+        rows, first, further = (part[~rows["failed"]] for part in (rows, first, again))
+        differs = further & (rows["shown"] != first["shown"])
+        apart = further & (rows[_TRIAL] != rows[_TRIAL].shift()).any(axis=1)
+
+        def many(odd: pd.Series, share: float) -> pd.Series:
+            by_person = odd.groupby(rows["participant"])
+            return odd & (by_person.transform("sum") >= 3) & (by_person.transform("mean") > share)
+
         table.refuse(
-            differs & (many.reindex(rows.index, fill_value=False) | (rows["file"] != first["file"])),
+            many(differs, 0.02) | many(apart, 0.25) | (differs & (rows["file"] != first["file"])),
             rows["trial"],
-            "comes again with another target for this participant and block. Name what tells them apart, as in "
+            "comes again for this participant and block. Name what tells such trials apart, as in "
             "--column block=NAME, block=session+block or participant=filename, or pick rows with --where.",
         )
     return again.sort_index()

@@ -103,7 +103,7 @@ def grammar(grammar: str, /, *, horizon: int | None = None) -> None:
     grammar
         cho-lewis, a TOML file, or a from,to,p table.
     horizon
-        How many targets ahead entropy reduction looks. By default to the sentence's end, or 1 in an endless chain.
+        How many targets ahead entropy reduction looks: by default to the sentence's end, or else 1.
     """
     from ..data.information import grammar_table
 
