@@ -44,7 +44,7 @@ def make_fit(
     Saving writes each of `tables` as NAME.csv and each of `files` under its name; `arrays` stay in
     posterior.nc alone. `attrs` are further root attributes, such as `outcome` or `pareto_k`.
     """
-    fit = xr.DataTree.from_dict(dict(groups))
+    fit = xr.DataTree.from_dict({name: _without_slashes(group) for name, group in groups.items()})
     versions = {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
     given = {key: value for key, value in settings.items() if value is not None}
     fit.attrs = {
@@ -123,6 +123,16 @@ def pack_arrays(arrays: Mapping[str, ArrayLike]) -> bytes:
 def unpack_arrays(content: bytes) -> dict[str, np.ndarray]:
     """The inverse of `pack_arrays`."""
     return dict(np.load(io.BytesIO(content), allow_pickle=False))
+
+
+def _without_slashes(group: xr.Dataset) -> xr.Dataset:
+    """A name may hold a user's label, such as go/no-go; netCDF reserves the slash, so it gets a look-alike."""
+    names = [name for name in map(str, group.data_vars) if "/" in name]
+    return (
+        group.rename_vars({name: name.replace("/", "\N{DIVISION SLASH}") for name in names})
+        if names
+        else group
+    )
 
 
 def _content(fit: xr.DataTree, key: str) -> bytes:

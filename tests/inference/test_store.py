@@ -54,6 +54,11 @@ def test_the_folder_opens_with_ordinary_tools(tmp_path):
     assert not pd.read_csv(tmp_path / "trials.csv")["participant"].iloc[-1].startswith("=")
 
 
+def test_a_slash_in_a_users_label_does_not_lose_the_fit(tmp_path):
+    fit = synthetic_fit(posterior={"task[go/no-go]": (("chain", "draw"), np.ones((2, 500)))})
+    assert "task[go\N{DIVISION SLASH}no-go]" in load_fit(save_fit(fit, tmp_path))["posterior"].data_vars
+
+
 def test_attaching_replaces_a_table_in_the_copy_alone():
     fit = synthetic_fit()
     assert len(table_of(attach(fit, tables={"trials": TRIALS[:1]}), "trials")) == 1
