@@ -126,7 +126,7 @@ def unpack_arrays(content: bytes) -> dict[str, np.ndarray]:
 
 
 def _without_slashes(group: xr.Dataset) -> xr.Dataset:
-    """A name may hold a user's label, such as go/no-go; netCDF reserves the slash, so it gets a look-alike."""
+    """netCDF reserves the slash, so in a name from a user's label (go/no-go) it becomes a look-alike."""
     names = [name for name in map(str, group.data_vars) if "/" in name]
     return (
         group.rename_vars({name: name.replace("/", "\N{DIVISION SLASH}") for name in names})

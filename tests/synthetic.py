@@ -7,6 +7,7 @@ import xarray as xr
 from seqbayes.inference.fit import make_fit
 
 DRAWS = ("chain", "draw")
+OUTCOMES = ("on_ring", "resultant")
 
 TRIALS = pd.DataFrame(
     {
@@ -36,7 +37,10 @@ def synthetic_fit(
         "prior": xr.Dataset(prior),
         "sample_stats": xr.Dataset({"diverging": (DRAWS, np.zeros(shape, bool))}),
         "log_likelihood": xr.Dataset({"y": ((*DRAWS, "obs"), rng.normal(-1, 0.1, (2, 50, 4)))}),
-        "observed_data": xr.Dataset({"y": ("obs", [0.5, np.nan, 1.5, 2.0])}),
+        "observed_data": xr.Dataset({name: ("obs", [0.2, np.nan, 0.5, 0.9]) for name in OUTCOMES}),
+        "posterior_predictive": xr.Dataset(
+            {name: ((*DRAWS, "obs"), rng.random((1, 3, 4))) for name in OUTCOMES}
+        ),
     }
     settings = {"data": ["trials.csv"], "seed": seed, "set": {"error_cost": 1.5}, "holdout": None}
     options = {"kind": "observations", "settings": settings, "tables": {"trials": TRIALS}} | options
