@@ -98,6 +98,8 @@ def covariate(table: Table, text: pd.Series) -> pd.Series:
 
 def _first_listed(text: pd.Series) -> pd.Series:
     """PsychoPy logs all of a trial's keys and times as "['s', 'd']" and "[0.4, 0.9]"."""
+    if not text.str.startswith("[").any():
+        return text
     return text.str.replace(r"""^\[\s*(?:'([^']+)'|"([^"]+)"|([^,\]]+)).*\]$""", r"\1\2\3", regex=True)
 
 

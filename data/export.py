@@ -49,7 +49,8 @@ def csv_text(frame: pd.DataFrame) -> str:
 
 def unescape(text: pd.Series) -> pd.Series:
     """Remove the apostrophe that `csv_text` adds."""
-    return text.str.replace(f"^'({_FORMULA})", r"\1", regex=True)
+    escaped = text.str.match(f"'{_FORMULA}")
+    return text.mask(escaped, text[escaped].str.removeprefix("'")) if escaped.any() else text
 
 
 def _escape(values: pd.Series) -> pd.Series:

@@ -216,7 +216,7 @@ def _from_rows(rows: Iterable[list[str]], name: str, wanted: Wanted) -> Sheet:
             )
         row += [""] * (width - len(row))
         numbers.append(number)
-        kept.append([row[position] for position in positions])
+        kept.append(tuple(map(row.__getitem__, positions)))
         if number > limits.ROWS:
             limits.check_limit(number, limits.ROWS, "rows", name)
     cells = pd.DataFrame(kept, index=numbers, columns=list(picked), dtype="str")
@@ -253,6 +253,8 @@ def _as_text(column: pd.Series) -> pd.Series:
 
 def _tidy(text: pd.Series) -> pd.Series:
     """Without surrounding spaces or invisible marks, and with one code for each accented letter."""
+    if text.str.isascii().all():
+        return text.str.strip()
     return text.str.replace("[\u200b\ufeff]", "", regex=True).str.strip().str.normalize("NFC")
 
 

@@ -21,7 +21,7 @@ def grammar_table(grammar: GrammarSource, horizon: int | None = None) -> pd.Data
     """One row for each possible transition between states, after any key columns that vary.
 
     `p` is the transition's probability. `surprisal` is that of its `target` in the state `from`, and
-    `entropy` that of the next target there. `entropy_reduction` is the fall, never below zero (Hale, 2006),
+    `entropy` that of the next target there. `entropy_reduction` is the fall, never below zero,
     in the entropy of the path ahead: to the sentence's end or, given a `horizon` or an endless chain,
     over the next `horizon` targets (1 by default).
     """

@@ -45,7 +45,7 @@ def check_coding(table: Table, target: pd.Series, response: pd.Series) -> None:
     regular = response.groupby([target, response]).size().groupby(level=0).max().sum() > 0.75 * len(target)
     telling = len(target) >= (max(8, 2 * len(targets)) if regular else 50 * len(targets))
     never_right = telling and (response == target).mean() < 0.4 / len(targets)
-    if never_right or (foreign.mean() > 0.5 and (len(target) >= 10 or foreign.all())):
+    if never_right or (foreign.mean() > 0.5 and len(target) >= (2 if foreign.all() else 10)):
         raise InputError(
             f"{table.name}: responses ({listing(natural_order(response.unique()))}) hardly ever equal "
             f"targets ({listing(natural_order(targets))}). Map keys to locations, as in --keys s=0,d=1; "

@@ -1,5 +1,6 @@
 """Which column plays which role, and the columns that every kind of table shares."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from .table import Table
 
 FILE_NAME = "filename"  # --column participant=filename
 _PARTICIPANT = ("participant", "participant_id", "subject", "subject_id", "subject_nr", "subj")
+_LIKE_PARTICIPANT = re.compile(r"id|pp|ppt|pid|sid|sub|person|observer|(participant|subj|prolific|worker).*")
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,12 @@ class Roles:
         summary = single.str.fullmatch(r"(?i)(grand )?(totals?|sum|mean|average):?")
         table.refuse(summary, single, "looks like a row of totals. Remove it, or leave it out with --where.")
         column, notes = self._participant_column(table), []
+        likely = [written for name, written in table.header.items() if _LIKE_PARTICIPANT.fullmatch(name)]
+        if likely and not self.has_participants(table) and ids.nunique() == 1:
+            raise InputError(
+                f"{table.name}: no column 'participant'. Give --column participant={likely[0]} "
+                f"if that is it, or participant={FILE_NAME} if the file is one person's."
+            )
         if column != "participant":
             source = "the file's name" if column == FILE_NAME else f"column {column!r}"
             notes.append(f"The participant is {source}.")
