@@ -86,10 +86,14 @@ def booleans(
     return answers.map(coding).astype("boolean")
 
 
-def covariate(table: Table, text: pd.Series) -> pd.Series:
-    """A column of unknown kind: numbers if all of it is, else text. NaN where blank."""
+def covariate(table: Table, text: pd.Series, *, strict: bool = False) -> pd.Series:
+    """A column of unknown kind: numbers if all of it is, else text. NaN where blank.
+
+    If strict, a stray word among many numbers is refused, since it would turn a measure into categories.
+    """
     blank = is_missing(text)
-    numeric = (blank | text.str.fullmatch(r"(?i)[+-]?\d*[.,]?\d+(?:e[+-]?\d+)?")).all() and not blank.all()
+    is_number = text[~blank].drop_duplicates().str.fullmatch(r"(?i)[+-]?\d*[.,]?\d+(?:e[+-]?\d+)?")
+    numeric = is_number.any() and (is_number.all() or (strict and is_number.mean() > 0.9))
     if numeric and not text.str.match(r"0\d|\d{16}").any():  # not codes, which a number would change
         values = numbers(table, text)
         return values.astype(np.int64) if ((values % 1 == 0) & (values.abs() < 2**53)).all() else values

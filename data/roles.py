@@ -112,7 +112,7 @@ class Roles:
     def kept(self, table: Table, keep: Iterable[str], taken: Iterable[str]) -> dict[str, pd.Series]:
         """The user's further columns, other than those that the result has already."""
         names = [name for name in keep if name not in set(taken)]
-        return {name: covariate(table, self.text(table, name)) for name in names}
+        return {name: covariate(table, self.text(table, name), strict=True) for name in names}
 
     def _participant_column(self, table: Table) -> str:
         return self.named.get("participant") or next(filter(table.has, _PARTICIPANT), FILE_NAME)

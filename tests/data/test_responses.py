@@ -181,6 +181,7 @@ def test_frequent_anticipations_stop_unless_filtered_on_purpose():
     [
         (log().rename(columns={"rt_ms": "rt"}), {}, "no unit. Give --rt-unit"),
         (log(), {"rt_unit": "s"}, "contradicts"),
+        (log(dose=[*range(59), "#DIV/0!"]), {"keep": ["dose"]}, "row 60: dose '#DIV/0!' is not a number"),
         (log().rename(columns={"participant": "PP"}), {}, "--column participant=PP"),
         (log(rt_ms=log()["rt_ms"] / 1000), {}, "median time"),
         (log().rename(columns={"rt_ms": "rt_s"}), {}, "median time"),
