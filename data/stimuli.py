@@ -27,7 +27,7 @@ type GrammarSource = str | os.PathLike[str] | StringGrammar
 
 
 def locate[T](source: T, part: str) -> T | Path:
-    """The file behind `reber-allen`, for the part "grammar", "training" or "test"; any other source as it is."""
+    """The "grammar", "training" or "test" file of `reber-allen`; any other source as it is."""
     if isinstance(source, str) and source == REBER_ALLEN:
         return Path(__file__).parent / "builtin" / f"{REBER_ALLEN}-{part}.csv"
     return source
@@ -41,7 +41,7 @@ def as_source(strings: Strings, part: str) -> Source:
 
 
 def read_string_grammar(source: GrammarSource) -> StringGrammar:
-    """Read `reber-allen`, or a table with one arc a row: `from`, `symbol` (or `letter`), `to`, `to_is_accepting`.
+    """Read `reber-allen`, or a table of arcs: `from`, `symbol` (or `letter`), `to`, `to_is_accepting`.
 
     Strings start in the first row's `from` state.
     """
@@ -91,7 +91,7 @@ def grammar_strings(
 
 
 def check_strings(test: Strings, grammar: GrammarSource, *, separator: str | None = None) -> pd.DataFrame:
-    """Whether each string is `grammatical`, and its `violations`: empty if no grammatical string is as long."""
+    """Whether each string is `grammatical`, and its `violations`: empty if no replacements mend it."""
     language, strings = read_string_grammar(grammar), read_strings(as_source(test, "test"), keep=())["string"]
     split = [
         split_symbols(string, language.separator if separator is None else separator) for string in strings

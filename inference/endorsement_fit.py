@@ -15,18 +15,18 @@ from ..models.endorsement import (
     Regression,
     check_values,
     default_priors,
+    draw_answers,
     lay_out,
     log_likelihood,
     log_odds,
-    probabilities,
 )
 from ..models.item_likelihood import item_log_likelihood
 from .judgement_table import ANSWERS, answer_counts
 
 DIFFERENCE = "w_forward_minus_backward"
-_STORED_VALUES = 8_000_000  # in log_likelihood; posterior_predictive has a quarter as many
-_ITEM_DRAWS = 2000
-_AT_ONCE = 200_000  # draws times rows
+_STORED_VALUES = 4_000_000  # in log_likelihood; posterior_predictive has a quarter as many
+_ITEM_DRAWS = 1000
+_AT_ONCE = 50_000  # draws times rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,14 +124,14 @@ def pointwise_groups(
     problem: Problem, population: Floats, effects: Floats, rng: np.random.Generator
 ) -> dict[str, xr.Dataset]:
     """`log_likelihood` and `posterior_predictive`, thinned to a bounded size."""
-    counts, most = problem.counts, max(200, _STORED_VALUES // len(problem.table))
+    counts, most = problem.counts, max(400, _STORED_VALUES // len(problem.table))
 
     def density(eta: Floats, population: Floats, _: Floats) -> NDArray[np.float32]:
         return log_likelihood(eta, problem.model.split(population)[2], counts).astype(np.float32)
 
     def answers(eta: Floats, population: Floats, _: Floats) -> NDArray[np.int32]:
-        drawn = rng.multinomial(counts.sum(axis=1), probabilities(eta, problem.model.split(population)[2]))
-        return (drawn @ problem.values).astype(np.int32)
+        drawn = draw_answers(eta, problem.model.split(population)[2], counts.sum(axis=1), rng)
+        return (problem.values[drawn] if "rating" in problem.table else drawn).astype(np.int32)
 
     observed = observed_group(problem)
     name = next(iter(observed))

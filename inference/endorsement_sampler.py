@@ -65,7 +65,7 @@ class Draws:
 
 
 def sample(problem: Problem, sampling: Sampling, run: Run, stage: str) -> Draws:
-    """Draw from the posterior. Each chain has its own seed, so neither cores nor resuming changes the draws."""
+    """Draw from the posterior. Each chain has its own seed, so neither cores nor resuming changes a draw."""
     model, counts, priors, fixed = problem.model, problem.counts, problem.priors, problem.fixed
     values = sampling.chains * sampling.draws * (len(model.parameters) + len(model.term))
     check_limit(values, _MAX_VALUES, "values (chains x draws x parameters)", "the posterior")

@@ -12,7 +12,7 @@ from ..data.filters import Where, parse_conditions
 from ..data.judgements import read_judgements
 from ..data.labels import Pairs, normal_name
 from ..data.limits import check_limit
-from ..data.stimuli import GrammarSource, locate, read_string_grammar
+from ..data.stimuli import GrammarSource, Strings, as_source, read_string_grammar
 from ..data.string_grammar import StringGrammar
 from ..data.symbols import choose_separator, split_symbols
 from ..data.table import Source, column_names
@@ -42,7 +42,7 @@ class Study:
 
 def read_study(
     data: Source,
-    training: Source | None,
+    training: Strings | None,
     formula: str,
     scoring: Scoring,
     *,
@@ -57,15 +57,14 @@ def read_study(
 ) -> Study:
     """Read judgements and their training lists, and score every row."""
     if training is None:
-        training, where = data, where or _other_rows(training_where)
+        where = where or _other_rows(training_where)
+    source = data if training is None else as_source(training, "training")
     added = [*(extra or {}), *["grammatical"] * (grammar is not None)]
     named = formula_columns(formula)
     if misplaced := set(named) & set(ANSWERS) | set(extra or {}) & {*MEASURES, *ANSWERS}:
         raise InputError(f"'{min(misplaced)}' is the name of an answer or a built-in measure; use another")
     columns = column_names(data)
-    lists = read_training(
-        locate(training, "training"), {*columns, "participant"}, column, training_where, training_by
-    )
+    lists = read_training(source, {*columns, "participant"}, column, training_where, training_by)
     keep = [name for name in (*named, *lists) if name not in (*MEASURES, *added, "item")]
     judgements = read_judgements(data, column=column, where=where, keys=keys, keep=keep, holdout=holdout)
     check_limit(len(judgements), MAX_ROWS, "rows", "the judgements")

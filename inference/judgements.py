@@ -15,6 +15,7 @@ from ..data.errors import InputError
 from ..data.filters import Where
 from ..data.labels import Pairs, as_pairs, listing
 from ..data.priors import Prior
+from ..data.stimuli import Strings
 from ..data.string_grammar import StringGrammar
 from ..data.table import Source
 from ..models.endorsement import DEFAULT_FORMULA, lay_out
@@ -43,7 +44,7 @@ _TABLES = ("judgements", "training", "scores", "heldout", "adjusted", "theories"
 
 def fit_judgements(
     data: Source,
-    training: Source | None = None,
+    training: Strings | None = None,
     *,
     out: str | Path | None = None,
     formula: str = DEFAULT_FORMULA,

@@ -10,7 +10,15 @@ import xarray as xr
 
 from .claim import Run
 from .compare import compare
-from .endorsement_fit import Problem, first_redundant, item_group, observed_group, population_group, pose
+from .endorsement_fit import (
+    DIFFERENCE,
+    Problem,
+    first_redundant,
+    item_group,
+    observed_group,
+    population_group,
+    pose,
+)
 from .endorsement_sampler import Sampling, sample
 from .fit import make_fit
 from .summary import summary
@@ -32,10 +40,10 @@ def adjusted_weights(main: Problem, formula: str, sampling: Sampling, run: Run) 
     if not added or not set(main.model.weights) & set(main.priors) - {"intercept"}:
         return None
     problem = pose(" + ".join([formula, *added]), main.table, main.values, main.priors, main.fixed)
-    brief = replace(sampling, chains=min(sampling.chains, 2), draws=-(-sampling.draws * 2 // 5))
+    brief = replace(sampling, chains=min(sampling.chains, 2), draws=max(sampling.draws * 2 // 5, 10))
     fit = _side_fit(problem, brief, run, "adjusted", by_item=False)
     table = summary(fit).drop(columns=["prior_sd", "contraction", "informed", "converged", "level"])
-    table = table[table["parameter"].str.startswith("w_")]
+    table = table[table["parameter"].isin({*problem.model.weights, DIFFERENCE} - {"intercept"})]
     return table.assign(
         divergences=int(fit["sample_stats"]["diverging"].sum()), adjusted_for=" and ".join(added)
     )
@@ -73,9 +81,9 @@ def _informative(table: pd.DataFrame, names: tuple[str, ...], given: np.ndarray)
     while (index := first_redundant(given)) is not None:
         given = np.delete(given, index, axis=1)
     for name in names:
-        if name in table and table[name].notna().all():
-            if first_redundant(np.column_stack([given, table[[*kept, name]]])) is None:
-                kept.append(name)
+        complete = name in table and table[name].notna().all()
+        if complete and first_redundant(np.column_stack([given, table[[*kept, name]]])) is None:
+            kept.append(name)
     return kept
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.sparse.linalg import cg
+from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import expit, logit
 
 from ..data.priors import Prior
@@ -86,4 +86,5 @@ def whiten(
 def _solve(matrix: sparse.csr_array, vector: Floats) -> Floats:
     """Conjugate gradients on the matrix scaled to a unit diagonal; a factorisation would fill in."""
     scale = matrix.diagonal() ** -0.5
-    return scale * cg(matrix * scale * scale[:, None], scale * vector, rtol=1e-8, maxiter=1000)[0]
+    scaled = LinearOperator(matrix.shape, lambda x: scale * (matrix @ (scale * x)), dtype=float)
+    return scale * cg(scaled, scale * vector, rtol=1e-8, maxiter=1000)[0]

@@ -100,6 +100,15 @@ def probabilities(eta: Floats, gaps: Floats) -> Floats:
     return -np.diff(above, axis=-1, prepend=1.0, append=0.0)
 
 
+def draw_answers(
+    eta: Floats, gaps: Floats, answers: NDArray[np.int64], rng: np.random.Generator
+) -> NDArray[np.int64]:
+    """[..., N] each row's category or, if rows have several yes/no answers, the number of yes."""
+    if answers.max() > 1:
+        return rng.binomial(answers, expit(eta))
+    return ((eta + rng.logistic(size=eta.shape))[..., None] > cutpoints(gaps)[..., None, :]).sum(axis=-1)
+
+
 def comparisons(counts: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64], Floats, Floats]:
     """Answers [N, C] as logistic comparisons: their row, cutpoint, answers just above it, and all answers.
 
@@ -159,6 +168,11 @@ def lay_out(
             f"the formula gives {design.fixed.shape[1]} weights and {start:,} varying effects; "
             f"the limits are {MAX_WEIGHTS} and {MAX_EFFECTS:,}"
         )
+    names = pd.Index(
+        [*map(weight_name, design.fixed), *(term.spread for term in varying), "chain", "draw", "obs"]
+    )
+    for name in [*names[names.duplicated()], *names.intersection(list(design.varying))]:
+        raise InputError(f"the formula would give two things the name '{name}'; rename that column")
     shape = (len(varying), len(table))
     return Regression(
         tuple(map(weight_name, design.fixed)),

@@ -17,9 +17,9 @@ from .endorsement import (
     Floats,
     Regression,
     check_values,
+    draw_answers,
     lay_out,
     log_odds,
-    probabilities,
 )
 from .scores import read_training
 from .scoring import Scoring, score_table
@@ -62,7 +62,7 @@ def simulate_judgements(
     population = true_values(model, set or {})
     weights, spreads, gaps = model.split(population)
     eta = log_odds(weights, rng.normal(0, spreads[model.term]), model.fixed, model.level, model.value)
-    answer = rng.multinomial(1, probabilities(eta, gaps)).argmax(axis=1)
+    answer = draw_answers(eta, gaps, np.ones(len(eta), np.int64), rng)
     trials = trials.assign(rating=answer + 1) if ratings else trials.assign(response=answer)
     trials.attrs = {"truth": dict(zip(model.parameters, population.tolist(), strict=True))}
     used = ", ".join(f"{name}={value:g}" for name, value in trials.attrs["truth"].items())

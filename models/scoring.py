@@ -185,7 +185,7 @@ def _groups(
         if not own and not scoring.untrained:
             raise InputError(
                 f"there are no training strings for {whose or 'the test'}; if these are untrained controls, "
-                "pass --untrained, and if the tables share a column by accident, name the keys with --training-by"
+                "pass --untrained; if the tables share a column by accident, name the keys with --training-by"
             )
         groups.append(_Group(rows, shown[rows].tolist(), own))
         alphabets = ({symbol[character] for character in set("".join(part))} for part in groups[-1][1:])

@@ -5,11 +5,12 @@ import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
 
+from ..inference.endorsement_fit import DIFFERENCE
 from ..inference.fit import attached, settings_of, table_of
 from ..inference.judgement_prediction import fitted_rows, log_odds_of
 from ..inference.judgement_table import answer_counts, answer_values
 from ..inference.summary import INTERVAL, MAX_R_HAT_INDIVIDUAL
-from ..models.endorsement import probabilities
+from ..models.endorsement import draw_answers, lay_out
 from ..models.string_measures import MEASURES
 from .comparison import comparison_section
 from .figures import BLUE, GREY, ORANGE, panels
@@ -33,8 +34,8 @@ def _weights(fit: xr.DataTree) -> Section:
     posterior, formula = fit["posterior"], settings_of(fit)["formula"]
     rows = {
         name: (float(draws.mean()), *np.quantile(draws, INTERVAL), float((draws < 0).mean()))
-        for name, draws in posterior.data_vars.items()
-        if name.startswith("w_") and not name.endswith("_sd") and draws.ndim == 2
+        for name in (*lay_out(formula, fitted_rows(fit), 2).weights, DIFFERENCE)
+        if name != "intercept" and (draws := posterior.get(name)) is not None
     }
     opening = f"The model is {formula}. Predictors are centred, so the intercept is that of an average row."
     if not rows:
@@ -46,11 +47,11 @@ def _weights(fit: xr.DataTree) -> Section:
     shown = pd.DataFrame({"Weight": weights.index, "Mean [95% interval]": _estimates(weights)})
     shown["P(below zero)"] = weights["negative"].map("{:.3f}".format)
     blocks: list[Block] = [opening, Bullets([_finding(name, weights, adjusted) for name in weights.index])]
-    caption = "Logits for one unit of each predictor, which for S is a bit. The S-measure predicts negative weights."
+    caption = (
+        "Logits a unit of each predictor, which for S is a bit. The S-measure predicts negative weights."
+    )
     if adjusted is None:
-        caption += (
-            " There is no adjusted value: grammaticality and old/new are absent, constant or in the model."
-        )
+        caption += " Nothing is adjusted: grammatical and old are absent, constant or in the model."
     else:
         shown = shown.reindex(weights.index.union(adjusted.index, sort=False))
         shown = shown.assign(Weight=shown.index, Adjusted=_estimates(adjusted))
@@ -121,13 +122,10 @@ def _checks(fit: xr.DataTree) -> Section:
     values = answer_values(table_of(fit, "scores"))
     counts = answer_counts(rows, values)
     answers, expected, simulated = counts.sum(axis=1), [], []
-    shares = np.zeros((1, len(values)))
     for part, eta, gaps in log_odds_of(fit, rows, rng, _CHECK_DRAWS, new_items=True):
-        chances = probabilities(eta, gaps)
-        drawn = rng.multinomial(answers[part], chances)
-        expected.append((chances @ values).mean(axis=0))
-        simulated.append((drawn @ values).T.astype(np.float32))
-        shares = shares + drawn.sum(axis=1) / answers.sum()
+        drawn = draw_answers(eta, gaps, answers[part], rng)
+        expected.append(eta.mean(axis=0))
+        simulated.append((values[drawn] if "rating" in rows else drawn).T.astype(np.float32))
     totals = pd.DataFrame(np.column_stack([counts @ values, np.vstack(simulated)]))
     tenths = pd.Series(np.concatenate(expected)).rank(method="first").sub(1) * _BINS // len(rows)
     unit = "mean rating" if "rating" in rows else "share of yes"
@@ -137,13 +135,14 @@ def _checks(fit: xr.DataTree) -> Section:
         means = totals.groupby(groups).sum().div(pd.Series(answers).groupby(groups).sum(), axis=0).to_numpy()
         _observed_against_predicted(axis, means[:, 0], means[:, 1:], title, unit)
     if "rating" in rows:
+        shares = (np.vstack(simulated)[..., None] == values).mean(axis=0)
         axes[3].bar(values, counts.sum(axis=0) / answers.sum(), color=GREY, alpha=0.5)
         axes[3].vlines(values, *np.quantile(shares, INTERVAL, axis=0), color=BLUE, linewidth=3)
         axes[3].set(title="Use of the scale: observed (bars) and predicted", xlabel="rating", xticks=values)
     caption = (
         "Observed against predicted endorsement, with 95% predictive intervals; orange points lie outside "
         "theirs. Predictions use each participant's own weights but not the items' own effects, so the first "
-        "panel shows what the predictors alone explain. Calibration groups the rows into tenths by prediction."
+        "panel shows what the predictors alone explain. Calibration groups rows into tenths by prediction."
     )
     blocks: list[Block] = [Figure(figure, caption)]
     if "heldout" in attached(fit, "table"):

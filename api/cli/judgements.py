@@ -1,18 +1,14 @@
 """Commands on strings and judgements."""
 
-import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import App, Parameter
 
 from ..data.errors import InputError
 from .app import app, fit, simulate
 from .options import Columns, Out, Overwrite, Priors, Seed, Set, Settings, Where, given, repeated
-from .tables import AnswerKeys, Data, Holdout
-
-if TYPE_CHECKING:
-    import pandas as pd
+from .tables import AnswerKeys, Data, Holdout, _print
 
 strings = app.command(App(name="strings", help="Make and test strings with a finite-state grammar."))
 
@@ -269,9 +265,3 @@ def sets(
     from ..models.training_sets import sample_training_sets
 
     _print(sample_training_sets(grammar, size, sets, max_length, exclude=exclude, seed=seed))
-
-
-def _print(table: "pd.DataFrame") -> None:
-    from ..data.export import write_csv
-
-    write_csv(table, sys.stdout)
