@@ -138,12 +138,12 @@ def advance(screen: Screen, script: Script, lanes: Lanes, action: Array, done: A
         following = Lanes(lanes.run, lanes.trial + 1, jnp.zeros_like(lanes.clock), action, carried)
         end = jnp.asarray(script.starts)[lanes.run % (len(script.starts) - 1) + 1]
         ended = done & (following.trial >= end)
-        lanes = _select(done, following, lanes)
+        lanes = select(done, following, lanes)
     free = lanes.run.max() + jnp.cumsum(ended, dtype=lanes.run.dtype)
-    return _select(ended, open_runs(screen, script, free), lanes)
+    return select(ended, open_runs(screen, script, free), lanes)
 
 
-def _select(which: Array, chosen: Lanes, other: Lanes) -> Lanes:
+def select(which: Array, chosen: Lanes, other: Lanes) -> Lanes:
     return jax.tree.map(lambda a, b: jnp.where(which.reshape(-1, *[1] * (a.ndim - 1)), a, b), chosen, other)
 
 

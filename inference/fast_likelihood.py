@@ -1,0 +1,75 @@
+"""Finding the fast form for a screen and policy: shipped, cached, or built on first use."""
+
+import logging
+import os
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+from filelock import FileLock
+
+from ..agents.policy import Policy
+from ..data.export import write_bytes
+from ..data.grammar import Grammar
+from ..data.progress import progress_bar
+from ..models.fast_form import KNOTS, Networks
+from ..models.ranges import RANGES
+from ..models.scripts import ring
+from .claim import fingerprint
+from .fit import pack_arrays, unpack_arrays
+
+logger = logging.getLogger("seqbayes")
+
+REVISION = 1  # raise it when the task, the features or the networks change
+TRIALS = 4_000_000
+SHIPPED = Path(str(files(__package__))) / "shipped"
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("SEQBAYES_CACHE") or platformdirs.user_cache_path("seqbayes"))
+
+
+def is_symmetric(grammar: Grammar, policy: Policy) -> bool:
+    """Whether turning or mirroring the screen changes nothing, so that one target stands for all."""
+    turned = np.exp(1j * (grammar.angles - grammar.angles[0]))
+    even = np.exp(1j * ring(len(turned)))
+    evenly = any(np.allclose(turned, way, atol=1e-3) for way in (even, even.conj()))
+    return evenly and not grammar.centre and policy.architecture != "paper"
+
+
+def file_name(grammar: Grammar, policy: Policy) -> str:
+    """Named by all that it depends on. Without centre trials, one serves every grammar on the screen."""
+    screen = [] if is_symmetric(grammar, policy) else [grammar.angles]
+    if grammar.centre:
+        screen += [
+            grammar.emits,
+            grammar.transition,
+            grammar.start,
+            grammar.classes[:, None] == grammar.classes,
+        ]
+    rounded = [np.round(np.asarray(part, float), 5).tolist() for part in screen]
+    key = fingerprint(REVISION, RANGES, KNOTS.tolist(), policy.architecture, policy.weights, rounded)
+    return f"{'centre' if grammar.centre else 'keys'}-{len(grammar.symbols)}-{key[:16]}.npz"
+
+
+def build(grammar: Grammar, policy: Policy, trials: int, folder: Path) -> None:
+    from .distillation import distil
+
+    with progress_bar("Building the likelihood") as progress:
+        write_bytes(
+            pack_arrays(distil(grammar, policy, trials, progress)), folder / file_name(grammar, policy)
+        )
+
+
+def networks_for(grammar: Grammar, policy: Policy) -> Networks:
+    name = file_name(grammar, policy)
+    if (SHIPPED / name).exists():
+        return unpack_arrays((SHIPPED / name).read_bytes())
+    folder = cache_folder()
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / f"{name}.lock"):  # a second fit waits for the first one's
+        if not (folder / name).exists():
+            logger.info("Building the likelihood for this screen and policy. It takes minutes, once.")
+            build(grammar, policy, TRIALS, folder)
+    return unpack_arrays((folder / name).read_bytes())

@@ -1,0 +1,204 @@
+"""NUTS in short, seeded, checkpointed rounds, with one thread a core.
+
+The chains share what they learn in warm-up: after each window their draws and gradients are pooled
+into one linear map for each block of coordinates (Seyboldt, Carlson & Carpenter's Fisher adaptation).
+"""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from blackjax.mcmc import nuts
+from blackjax.mcmc.hmc import HMCState
+from jax import Array
+
+from ..data.errors import InputError
+from ..models.hierarchy import Hierarchy
+from .claim import Run
+from .laplace import Position, Problem, log_posterior
+
+ROUND = 10  # iterations between looks at the step size, the progress bar and Ctrl-C
+CHECKPOINT = 5  # rounds
+WINDOWS = (0.15, 0.35, 0.7)  # shares of the warm-up after which the map is renewed
+MAX_DOUBLINGS = 9
+STATISTICS = ("diverging", "acceptance_rate", "n_steps", "energy", "lp", "step_size")
+
+
+@dataclass(frozen=True)
+class Schedule:
+    chains: int = 4
+    warmup: int = 300
+    draws: int = 500
+    target_accept: float = 0.9
+    adaptive: bool = True  # draw more until the chains agree, and take shorter steps after divergences
+
+    @classmethod
+    def of(cls, chains: int, warmup: int, draws: int | None, target_accept: float) -> "Schedule":
+        """A number of draws that the user asks for is kept to."""
+        return cls(chains, warmup, cls.draws if draws is None else draws, target_accept, draws is None)
+
+    def __post_init__(self) -> None:
+        if not (1 <= self.chains <= 32 and 50 <= self.warmup <= 20_000 and ROUND <= self.draws <= 20_000):
+            raise InputError("Use 1 to 32 chains, 50 to 20,000 warm-up steps and 10 to 20,000 draws.")
+        if not 0.5 <= self.target_accept < 1:
+            raise InputError("--target-accept must be at least 0.5 and less than 1.")
+
+
+class Chains(NamedTuple):
+    """All that is needed to go on. The history holds [chain, iteration, ...] since it was last cleared."""
+
+    rounds: np.ndarray  # done so far; seeds the next
+    step_size: np.ndarray
+    factor: Position  # [block, n, n]; coordinates are factor @ the sampler's own
+    state: HMCState  # [chain, ...] in the coordinates
+    positions: Position
+    gradients: Position
+    statistics: np.ndarray
+
+
+def _times(factor: Position, vector: Position, transpose: bool = False) -> Position:
+    return jax.tree.map(
+        lambda f, v: (f * v[..., None]).sum(-2) if transpose else (f * v[..., None, :]).sum(-1),
+        factor,
+        vector,
+    )
+
+
+@partial(jax.jit, static_argnums=0)
+def _round(
+    hierarchy: Hierarchy, problem: Problem, factor: Position, state: HMCState, step_size: Array, key: Array
+) -> tuple[HMCState, Array]:
+    """One chain's next iterations. Each moves from the origin of its own whitened frame."""
+    kernel = nuts.build_kernel()
+    size = sum(block.size for block in state.position)
+
+    def iterate(state: HMCState, key: Array) -> tuple[HMCState, tuple[HMCState, Array]]:
+        def log_density(offset: Position) -> Array:
+            return log_posterior(
+                hierarchy, problem, jax.tree.map(jnp.add, state.position, _times(factor, offset))
+            )
+
+        origin = jax.tree.map(jnp.zeros_like, state.position)
+        moved, info = kernel(
+            key, state._replace(position=origin), log_density, step_size, jnp.ones(size), MAX_DOUBLINGS
+        )
+        moved = moved._replace(position=jax.tree.map(jnp.add, state.position, _times(factor, moved.position)))
+        figures = (info.is_divergent, info.acceptance_rate, info.num_integration_steps, info.energy)
+        return moved, (moved, jnp.array([*figures, moved.logdensity, step_size]))
+
+    return jax.lax.scan(iterate, state, jax.random.split(key, ROUND))[1]
+
+
+def _fisher_factor(positions: np.ndarray, gradients: np.ndarray) -> np.ndarray:
+    """From [draw, block, n] of both: a root of the geometric mean of Cov(x) and the inverse of Cov(gradient)."""
+
+    def covariance(values: np.ndarray) -> np.ndarray:
+        values = (values - values.mean(axis=0)).transpose(1, 0, 2).astype(float)
+        prior = 2 + values.shape[-1] / 4  # draws' worth of trust in the map so far
+        return (values.mT @ values + prior * np.eye(values.shape[-1])) / (values.shape[1] + prior)
+
+    def power(matrix: np.ndarray, exponent: float) -> np.ndarray:
+        values, vectors = np.linalg.eigh(matrix)
+        return vectors * values[:, None] ** exponent @ vectors.mT
+
+    root = power(covariance(gradients), 0.5)
+    return np.linalg.solve(root, power(root @ covariance(positions) @ root, 0.25))
+
+
+def _remap(chains: Chains) -> Chains:
+    """Renew the map from the later part of the history."""
+    since = chains.statistics.shape[1] // 5
+    factors, gradients = [], []
+    for factor, positions, history, latest in zip(
+        chains.factor, chains.positions, chains.gradients, chains.state.logdensity_grad, strict=True
+    ):
+        positions, history = (np.concatenate(part[:, since:]) for part in (positions, history))
+        change = _fisher_factor(np.matvec(np.linalg.inv(factor), positions), history)
+        factors.append((factor @ change).astype("f4"))
+        gradients.append(np.vecmat(latest, change).astype("f4"))
+    state = chains.state._replace(logdensity_grad=Position(*gradients))
+    return _cleared(chains._replace(factor=Position(*factors), state=state))
+
+
+def _cleared(chains: Chains) -> Chains:
+    positions, gradients, statistics = jax.tree.map(lambda history: history[:, :0], chains[-3:])
+    return chains._replace(positions=positions, gradients=gradients, statistics=statistics)
+
+
+def _start(mean: Position, sd: Position, count: int, seed: int) -> Chains:
+    """Scattered over the approximation. A density of -inf makes the first step a sure move."""
+    rng = np.random.default_rng(seed)
+    position = jax.tree.map(
+        lambda m, s: (m + s * rng.uniform(-1, 1, (count, *m.shape))).astype("f4"), mean, sd
+    )
+    factor = jax.tree.map(lambda s: (s[..., None] * np.eye(s.shape[-1])).astype("f4"), sd)
+    state = HMCState(position, np.full(count, -1e30, "f4"), jax.tree.map(np.zeros_like, position))
+    empty = jax.tree.map(lambda block: block[:, None][:, :0], position)
+    return Chains(
+        np.array(0), np.array(0.1), factor, state, empty, empty, np.zeros((count, 0, len(STATISTICS)), "f4")
+    )
+
+
+def sample(
+    hierarchy: Hierarchy,
+    problem: Problem,
+    start: tuple[Position, Position],
+    schedule: Schedule,
+    seed: int,
+    run: Run,
+    progress: Callable[[float], None],
+    enough: Callable[[Position], bool],
+) -> tuple[Position, dict[str, np.ndarray]]:
+    """[chain, draw, ...] positions and statistics. Sampling goes on, to four times `draws`, until `enough`."""
+    chains = _start(*start, schedule.chains, seed)
+    name = f"chains-{schedule.target_accept:.6f}"
+    if stored := run.restore(name):
+        chains = jax.tree.unflatten(jax.tree.structure(chains), list(stored.values()))
+    warmup, draws = -(-schedule.warmup // ROUND), -(-schedule.draws // ROUND)
+    windows = [round(share * warmup) for share in WINDOWS]
+
+    def arguments(chain: int) -> tuple:
+        key = jax.random.fold_in(jax.random.key(seed), int(chains.rounds) * schedule.chains + chain)
+        state = jax.tree.map(lambda part: part[chain], chains.state)
+        return problem, chains.factor, state, np.float32(chains.step_size), key
+
+    def finished() -> bool:
+        extra, left = divmod(chains.rounds - warmup - draws, max(1, draws // 2))
+        diverged = chains.statistics[..., STATISTICS.index("diverging")].any()
+        return extra >= 0 and not left and (extra >= 6 or diverged or enough(chains.positions))
+
+    compiled = _round.lower(hierarchy, *arguments(0)).compile()
+    with ThreadPoolExecutor(min(schedule.chains, os.cpu_count() or 1)) as pool:
+        while not finished():
+            results = pool.map(
+                lambda chain: jax.device_get(compiled(*arguments(chain))), range(schedule.chains)
+            )
+            states, statistics = jax.tree.map(lambda *parts: np.stack(parts), *results)
+            done = int(chains.rounds) + 1
+            gradients = states.logdensity_grad if done <= warmup else chains.gradients
+            history = jax.tree.map(
+                lambda *parts: np.concatenate(parts, 1), chains[-3:], (states.position, gradients, statistics)
+            )
+            chains = Chains(
+                np.array(done), *chains[1:3], jax.tree.map(lambda part: part[:, -1], states), *history
+            )
+            if done <= warmup:
+                chains = chains._replace(step_size=_tuned(chains, schedule.target_accept))
+                chains = _remap(chains) if done in windows else _cleared(chains) if done == warmup else chains
+            if done % CHECKPOINT == 0:
+                run.checkpoint(name, {str(index): leaf for index, leaf in enumerate(jax.tree.leaves(chains))})
+            progress(min(done / (warmup + draws), 0.99))
+    return chains.positions, dict(zip(STATISTICS, np.moveaxis(chains.statistics, -1, 0), strict=True))
+
+
+def _tuned(chains: Chains, target: float) -> np.ndarray:
+    """Robbins-Monro on the log step size, in which the log rejection rate has a slope of about two."""
+    rejected = 1 - chains.statistics[:, -ROUND:, STATISTICS.index("acceptance_rate")].mean()
+    error = np.clip(np.log((1 - target) / (rejected + 1e-4)) / 2, -1, 0.7)
+    return np.minimum(chains.step_size * np.exp(error / (chains.statistics.shape[1] / ROUND) ** 0.7), 1.0)

@@ -1,0 +1,191 @@
+"""Fit a pooled model, by NUTS or by its Laplace approximation, and label the draws for ArviZ."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import xarray as xr
+
+from ..data.errors import InputError
+from ..data.progress import progress_bar
+from ..models.hierarchy import Hierarchy, Likelihood, Units
+from ..models.parameters import Link, draw_priors
+from .claim import Run
+from .diagnostics import ess_and_r_hat
+from .laplace import Position, Problem, Quadratic, approximate, log_posterior, sites_at
+from .nuts import ROUND, Schedule, sample
+from .ridge import StepMoments, find_ridge
+from .summary import MAX_R_HAT, MIN_ESS
+
+METHODS = ("nuts", "laplace")
+LAPLACE_DRAWS = 400
+RETRIES = 2  # with shorter steps, after divergences
+
+
+@dataclass(frozen=True)
+class Draws:
+    """[chain, draw, ...] on the unbounded scale."""
+
+    population: np.ndarray
+    spreads: np.ndarray
+    personal: np.ndarray  # [chain, draw, participant, coefficient]
+    statistics: dict[str, np.ndarray]
+    notes: tuple[str, ...] = ()
+    pareto_k: float | None = None
+
+    def thinned(self, most: int) -> np.ndarray:
+        """Indices of evenly spaced draws, at most `most` over all chains."""
+        chains, draws = self.population.shape[:2]
+        return np.arange(0, draws, -(-draws // max(most // chains, 1)))
+
+
+@partial(jax.jit, static_argnums=0)
+def _placed(hierarchy: Hierarchy, problem: Problem, positions: Position) -> tuple[jax.Array, ...]:
+    sites = jax.lax.map(lambda position: sites_at(hierarchy, problem, position)[0], positions)
+    return sites["population"], sites["spreads"], hierarchy.personal(**sites)
+
+
+def _coefficients(hierarchy: Hierarchy, problem: Problem, positions: Position) -> list[np.ndarray]:
+    rounds = [
+        np.split(np.concatenate(block), block.shape[0] * block.shape[1] // ROUND) for block in positions
+    ]
+    parts = [_placed(hierarchy, problem, Position(*blocks)) for blocks in zip(*rounds, strict=True)]
+    leading = positions.shared.shape[:2]
+    return [np.concatenate(part).reshape(*leading, *part[0].shape[1:]) for part in zip(*parts, strict=True)]
+
+
+def _mixed(population: np.ndarray, spreads: np.ndarray, personal: np.ndarray) -> bool:
+    """Whether the draws meet the limits that the verdict applies."""
+    shared = np.concatenate([population, spreads], axis=-1)
+    every = np.concatenate([shared, personal.reshape(*personal.shape[:2], -1)], axis=-1)
+    ess, r_hat = ess_and_r_hat(np.moveaxis(every, -1, 0))
+    return bool(ess[: shared.shape[-1]].min() >= 1.1 * MIN_ESS and r_hat.max() <= MAX_R_HAT - 0.001)
+
+
+def _by_nuts(
+    hierarchy: Hierarchy,
+    problem: Problem,
+    start: tuple[Position, Position],
+    schedule: Schedule,
+    seed: int,
+    run: Run,
+) -> Draws:
+    coefficients: Callable[[Position], list[np.ndarray]] = partial(_coefficients, hierarchy, problem)
+
+    def enough(positions: Position) -> bool:
+        return not schedule.adaptive or _mixed(*coefficients(positions))
+
+    notes: list[str] = []
+    for attempt in range(1 + RETRIES * schedule.adaptive):
+        if attempt:
+            schedule = replace(schedule, target_accept=1 - (1 - schedule.target_accept) / 4)
+            notes = [
+                f"After divergences, sampling was repeated with a target acceptance of {schedule.target_accept:.3g}."
+            ]
+        with progress_bar("Sampling again, with shorter steps" if attempt else "Sampling") as progress:
+            positions, statistics = sample(hierarchy, problem, start, schedule, seed, run, progress, enough)
+        if not statistics["diverging"].any():
+            break
+    statistics |= {"diverging": statistics["diverging"] > 0, "n_steps": statistics["n_steps"].astype(int)}
+    return Draws(*coefficients(positions), statistics, tuple(notes))
+
+
+def _by_laplace(hierarchy: Hierarchy, problem: Problem, start: tuple[Position, Position], seed: int) -> Draws:
+    from arviz_stats.base import array_stats
+
+    rng = np.random.default_rng(seed)
+    noise = Position(*(rng.normal(size=(1, LAPLACE_DRAWS, *block.shape)) for block in start[0]))
+    positions = jax.tree.map(lambda mean, sd, z: (mean + sd * z).astype("f4"), *start, noise)
+    density = jax.jit(log_posterior, static_argnums=0)
+    lp = np.array(
+        [[density(hierarchy, problem, Position(*at)) for at in zip(*(p[0] for p in positions), strict=True)]]
+    )
+    log_ratios = lp + sum((block**2).sum(axis=(2, 3)) for block in noise) / 2
+    pareto_k = float(array_stats.psislw(-log_ratios[0])[1])
+    return Draws(*_coefficients(hierarchy, problem, positions), {"lp": lp}, pareto_k=pareto_k)
+
+
+def check_method(method: str) -> None:
+    if method not in METHODS:
+        raise InputError(f"--method is {' or '.join(METHODS)}, not {method!r}.")
+
+
+def fit_pooled(
+    hierarchy: Hierarchy,
+    units: Units,
+    likelihood: Likelihood,
+    method: str,
+    schedule: Schedule,
+    seed: int,
+    run: Run,
+    steps: StepMoments | None = None,
+) -> Draws:
+    if stored := run.restore("laplace"):
+        parts = list(stored.values())
+    else:
+        with progress_bar("Finding the mode") as progress:
+            parts = jax.tree.leaves(approximate(hierarchy, units, likelihood, progress))
+        run.checkpoint("laplace", {str(index): part for index, part in enumerate(parts)})
+    quadratic = Quadratic(*parts[:-4])
+    problem = jax.device_put(
+        Problem(units, likelihood, quadratic, find_ridge(hierarchy, steps, quadratic.population))
+    )
+    start = Position(*parts[-4:-2]), Position(*parts[-2:])
+    if method == "laplace":
+        return _by_laplace(hierarchy, problem, start, seed)
+    return _by_nuts(hierarchy, problem, start, schedule, seed, run)
+
+
+def dataset(variables: dict[str, np.ndarray], extra: str | None = None, **coords: Sequence) -> xr.Dataset:
+    """[chain, draw] arrays, and [chain, draw, extra] ones."""
+    dims = ("chain", "draw", extra)
+    result = xr.Dataset({name: (dims[: values.ndim], values) for name, values in variables.items()})
+    coords = {"chain": range(result.sizes["chain"]), "draw": range(result.sizes["draw"])} | coords
+    return result.assign_coords(
+        {dim: np.array(labels) for dim, labels in coords.items() if dim in result.dims}
+    )
+
+
+def _population(hierarchy: Hierarchy, population: np.ndarray, spreads: np.ndarray) -> dict[str, np.ndarray]:
+    """Natural values. A formula's term also gets the difference that one unit of it makes on that scale."""
+    parameters, free = (*hierarchy.coefficients, *hierarchy.spreads), len(hierarchy.free)
+    natural = np.asarray(Link.of(parameters).natural(np.concatenate([population, spreads], axis=-1)), float)
+    named = {parameter.name: natural[..., index] for index, parameter in enumerate(parameters)}
+    for index, owner in enumerate(hierarchy.owner[free:], free):
+        moved = Link.of([hierarchy.free[owner]]).natural(population[..., [owner]] + population[..., [index]])
+        named[f"{parameters[index].name}_difference"] = np.asarray(moved[..., 0]) - natural[..., owner]
+    return named
+
+
+def _personal(hierarchy: Hierarchy, units: Units, personal: np.ndarray) -> dict[str, np.ndarray]:
+    """Each participant's natural values, averaged over their conditions, and their own slopes."""
+    membership = np.eye(hierarchy.participants, dtype="f4")[units.participant]
+    values = jax.jit(hierarchy.values)(jnp.asarray(personal), units)
+    average, named = membership / membership.sum(axis=0), {}
+    for index in sorted(hierarchy.varying):
+        name = hierarchy.coefficients[index].name
+        named[f"{name}_participant"] = (
+            np.asarray(values[name]) @ average if name in values else personal[..., index]
+        )
+    return named
+
+
+def parameter_groups(
+    hierarchy: Hierarchy, units: Units, draws: Draws, participants: Sequence[str], seed: int
+) -> dict[str, xr.Dataset]:
+    """`posterior`, `prior` and `sample_stats`."""
+    named = _population(hierarchy, draws.population, draws.spreads)
+    if hierarchy.varying:
+        named |= _personal(hierarchy, units, draws.personal)
+    rng = np.random.default_rng(seed)
+    prior = [
+        draw_priors(parameters, (1, 2000), rng) for parameters in (hierarchy.coefficients, hierarchy.spreads)
+    ]
+    return {
+        "posterior": dataset(named, "participant", participant=participants),
+        "prior": dataset(_population(hierarchy, *prior)),
+        "sample_stats": dataset(draws.statistics),
+    }

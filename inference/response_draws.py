@@ -1,0 +1,101 @@
+"""Responses drawn from a model with given parameters. The observer's come from the full simulator."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from ..data.study import Study
+from ..models import motor, regression, timing
+from ..models.layout import Design, cells_of
+from ..models.response_likelihood import cell_priors, observer_of
+from ..models.scripts import carried_trials, draw_from, separate_trials
+from ..models.simulator import Outcomes, play
+from ..models.task import DEADLINE, Policy, Script, screen_of
+
+type Values = Mapping[str, np.ndarray]  # each [draw, unit]
+
+
+class Responses(NamedTuple):
+    """[draw, trial]"""
+
+    response: np.ndarray  # -1 for none
+    time: np.ndarray  # ms or steps; NaN for none
+    steps: Outcomes | None = None
+    back: np.ndarray | None = None
+
+
+_priors = jax.jit(jax.vmap(cell_priors))
+
+
+def trial_priors(design: Design, values: Values) -> np.ndarray:
+    """[draw, trial, K] what the observer expects before each trial, given its true context."""
+    cells, places = cells_of(design, np.ones(len(design.unit), bool))
+    back, cells = np.argsort(cells.turn, axis=-1), jax.device_put(cells)
+    draws = (dict(zip(values, draw, strict=True)) for draw in zip(*values.values(), strict=True))
+    return np.stack(
+        [
+            np.take_along_axis(np.asarray(_priors(draw, cells)), back, -1)[design.unit, places.slot]
+            for draw in draws
+        ]
+    )
+
+
+def script_for(
+    study: Study, rows: np.ndarray, first: np.ndarray, values: Values, priors: np.ndarray | None
+) -> Script:
+    """A script of these rows of the study, with a value of each parameter, and a prior if none is carried."""
+    grammar, target = study.grammars[0], study.trials["target_index"].to_numpy()[rows]
+    if priors is None:
+        return carried_trials(grammar, target, first, observer_of(values))
+    return separate_trials(target, priors, observer_of(values))
+
+
+def _play(design: Design, policy: Policy, values: Values, seed: int) -> tuple[Outcomes, np.ndarray | None]:
+    grammar, trials = design.study.grammars[0], len(design.unit)
+    draws = len(values["kappa"])
+    flat = {name: value[:, design.unit].ravel() for name, value in values.items()}
+    priors = None if grammar.centre else trial_priors(design, values).reshape(draws * trials, -1)
+    first = np.tile(np.diff(design.column("run"), prepend=-1) != 0, draws)
+    script = script_for(design.study, np.tile(np.arange(trials), draws), first, flat, priors)
+    played = [part.reshape(draws, trials, -1) for part in play(screen_of(grammar), script, policy, seed)]
+    return Outcomes(*(part[..., 0] for part in played)), played[2][..., 1] if grammar.centre else None
+
+
+def draw_decisions(
+    design: Design, policy: Policy | None, values: Values, rng: np.random.Generator
+) -> Responses:
+    """The model's own answers and times: in steps, or in ms before shift, covariates and lapses."""
+    each = {name: value[:, design.unit] for name, value in values.items()}
+    if policy is None:
+        target = np.broadcast_to(design.column("target_index"), each["motor_ms"].shape)
+        return Responses(*regression.draw_own(each, _columns(design), target, design.neighbours, rng))
+    played, back = _play(design, policy, values, int(rng.integers(2**31)))
+    decided = played.onset <= DEADLINE
+    if "step_ms" not in values:
+        return Responses(
+            np.where(decided, played.choice, -1), np.where(decided, played.onset, np.nan), played, back
+        )
+    choice = np.where(decided, played.choice, rng.integers(design.locations, size=decided.shape))
+    onset = played.onset.clip(max=DEADLINE)
+    slipped = rng.random(choice.shape) < each.get("slip", 0)
+    choice[slipped] = draw_from(design.neighbours[choice[slipped]], rng)
+    return Responses(
+        choice, motor.draw_times(onset, each["step_ms"], each["motor_ms"], each["motor_sd"], rng)
+    )
+
+
+def _columns(design: Design) -> dict[str, np.ndarray]:
+    return {str(name): column.to_numpy() for name, column in design.covariates.items()}
+
+
+def measure(design: Design, values: Values, own: Responses, rng: np.random.Generator) -> Responses:
+    """What the experimenter records. Times in steps are recorded as they are."""
+    if "shift_ms" not in values:
+        return own
+    each, target = (
+        {name: value[:, design.unit] for name, value in values.items()},
+        design.column("target_index"),
+    )
+    return Responses(*timing.draw_responses(each, _columns(design), target, *own[:2], design.locations, rng))

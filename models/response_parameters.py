@@ -1,0 +1,80 @@
+"""The response models' parameters, their priors, and which of them a design gives a role."""
+
+import pandas as pd
+
+from ..data.study import Study
+from .observer import Observer
+from .parameters import Parameter, positive, rate, real
+from .ranges import RANGES
+
+_PAPER = Observer()._asdict()
+
+
+def _observer_rate(name: str, prior: str, spread: float = 0) -> Parameter:
+    return rate(name, prior, RANGES[name][1], spread=spread, typical=_PAPER[name])
+
+
+PARAMETERS = {
+    parameter.name: parameter
+    for parameter in (
+        positive("kappa", "LogNormal(0.5, 0.7)", *RANGES["kappa"], spread=0.3, typical=_PAPER["kappa"]),
+        _observer_rate("false_positive", "Beta(1.5, 15)"),
+        _observer_rate("false_negative", "Beta(1.5, 15)"),
+        _observer_rate("eta_noise", "Beta(1, 5)", spread=0.5),
+        _observer_rate("eta_rand", "Beta(1.2, 3)"),
+        _observer_rate("eta_trans", "Beta(1.2, 3)"),
+        positive(
+            "error_cost", "LogNormal(0, 0.7)", *RANGES["error_cost"], spread=0.5, typical=_PAPER["error_cost"]
+        ),
+        real("grammar_weight", "Normal(0.6, 0.5)", *RANGES["grammar_weight"], bend=8, spread=0.2, typical=1),
+        real("repeat_bias", "Normal(0, 0.7)", -3, 3, spread=0.5),
+        positive("prior_strength", "LogNormal(2.5, 1.2)", 0.1, 1e4, spread=0.7, typical=10),
+        positive("forgetting", "LogNormal(-6, 1.5)", 1e-6, 0.5, spread=0.7, typical=0.002),
+        positive("step_ms", "LogNormal(2.3, 0.8)", 1, 300, spread=0.4, typical=10),
+        positive("shift_ms", "LogNormal(5, 0.5)", 1, 3000, spread=0.4, typical=150),
+        positive("motor_ms", "LogNormal(5.3, 0.7)", 5, 10_000, spread=0.5, typical=150),
+        positive("motor_sd", "LogNormal(-0.9, 0.5)", 0.05, 2, spread=0.3, typical=0.3),
+        rate("slip", "Beta(1.5, 30)", 0.5, spread=1, typical=0.02),
+        rate("error_rate", "Beta(1.5, 15)", spread=1, typical=0.04),
+        real("error_surprisal", "Normal(0, 0.5)", spread=0.2),
+        rate("error_neighbour", "Beta(2, 2)", spread=1, typical=0.5),
+        rate("lapse", "Beta(1.5, 50)", 0.5, spread=1, typical=0.01),
+        rate("lapse_correct", "Beta(2, 2)", spread=1, typical=0.5),
+    )
+}
+
+
+def parameters_for(
+    study: Study, covariates: pd.DataFrame, *, regression: bool, answered: bool, conditioned: bool
+) -> list[Parameter]:
+    """`answered`: errors are recorded. `conditioned`: the policy is told the cost of an error."""
+    grammar, in_ms = study.grammars[0], "rt_ms" in study.trials
+    observer, remembers = not regression, not regression and study.kind != "p_target"
+    has_role = {
+        "kappa": observer,
+        "false_positive": observer and grammar.centre,
+        "false_negative": observer,
+        "eta_noise": remembers,
+        "eta_rand": remembers and (grammar.centre or len(set(grammar.classes)) > 1),
+        "eta_trans": observer and grammar.centre,
+        "error_cost": observer and conditioned,
+        "grammar_weight": observer and in_ms,
+        "repeat_bias": observer and not grammar.centre and "time_repeat" in covariates,
+        "prior_strength": observer and study.kind == "learned",
+        "forgetting": observer and study.kind == "learned",
+        "step_ms": observer and in_ms,
+        "slip": observer and in_ms and answered,
+        "error_rate": regression and answered,
+        "error_surprisal": regression and answered and "time_surprisal" in covariates,
+        "error_neighbour": regression and answered and len(grammar.symbols) > 2,
+        "lapse_correct": in_ms and answered,
+    }
+    return [PARAMETERS[name] for name in PARAMETERS if has_role.get(name, in_ms)] + [
+        _time_effect(name, column) for name, column in covariates.items()
+    ]
+
+
+def _time_effect(name: str, column: pd.Series) -> Parameter:
+    """A log ratio of times for each unit of the covariate; the prior allows some 30% over its usual range."""
+    width = 0.3 if column.isin([-1, 0, 1]).all() else float(f"{0.15 / column.std():.1g}")
+    return real(name, f"Normal(0, {width})", spread=width / 2)
