@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import xarray as xr
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..data.errors import InputError
 from ..data.priors import Prior, parse_priors
@@ -92,7 +92,7 @@ def first_redundant(columns: Floats) -> int | None:
 def population_group(problem: Problem, draws: Mapping[str, Floats]) -> xr.Dataset:
     """The free population parameters [chain, draw], and the forward-backward difference."""
     named = {name: draws[name] for name in problem.priors}
-    both = {**problem.fixed, **named}
+    both: dict[str, ArrayLike] = {**problem.fixed, **named}
     if {"w_forward", "w_backward"} <= set(both) and not {"w_forward", "w_backward"}.isdisjoint(named):
         named[DIFFERENCE] = np.subtract(both["w_forward"], both["w_backward"])
     chains, length = next(iter(named.values())).shape

@@ -150,7 +150,8 @@ def _with_checks(
     fit: xr.DataTree, problem: Problem, sampling: Sampling, run: Run, settings: Mapping[str, Any]
 ) -> xr.DataTree:
     """The saved fit, with the tables that need further work."""
-    tables, notes = {"adjusted": adjusted_weights(problem, settings["formula"], sampling, run)}, []
+    tables = {"adjusted": adjusted_weights(problem, settings["formula"], sampling, run)}
+    notes: list[str] = []
     if settings["holdout"]:
         tables["heldout"] = heldout_table(fit)
     if settings["theories"]:

@@ -78,7 +78,7 @@ class Regression:
         """[Q] the varying term that each effect belongs to."""
         return np.repeat(np.arange(len(self.varying)), [len(term.levels) for term in self.varying])
 
-    def split(self, population: Floats) -> list[Floats]:
+    def split(self, population: NDArray[Any]) -> list[NDArray[Any]]:
         """Weights, spreads and gaps, from an array whose last axis is `parameters`."""
         return np.split(population, np.cumsum([len(self.weights), len(self.varying)]), axis=-1)
 

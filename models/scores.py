@@ -8,7 +8,7 @@ import pandas as pd
 from ..data.errors import InputError
 from ..data.filters import Where, parse_conditions
 from ..data.judgements import read_strings
-from ..data.labels import Pairs, as_list, as_pairs, normal_name, split_items
+from ..data.labels import Pairs, as_list, as_pairs, counted, normal_name, split_items
 from ..data.stimuli import GrammarSource, Strings, as_source, read_string_grammar
 from ..data.table import Source
 from .scoring import Measure, Scoring, fragment_table, score_table, training_keys
@@ -75,6 +75,6 @@ def read_training(
             )
     lists = lists[[*keys, "string"]]
     whose = f"a list for each {' and '.join(keys)}" if keys else "one list for everyone"
-    lists.attrs["notes"] = [f"Training has {len(lists):,} strings, as {whose}."]
+    lists.attrs["notes"] = [f"Training has {counted(len(lists), 'string')}, as {whose}."]
     logging.getLogger("seqbayes").info(*lists.attrs["notes"])
     return lists

@@ -99,8 +99,8 @@ class Experience:
         n = len(string) + 1
         s_forward = (sum(forward) + (n - len(forward)) * unseen) / n
         s_backward = (sum(backward) + (n - len(backward)) * unseen) / n
-        chunks = [self._chunks.get(chunk, 0) for chunk in _chunks(string)] or [nan]
-        anchors = [self._anchors.get(anchor, 0) for anchor in _anchors(string)] or [nan]
+        chunks: list[float] = [self._chunks.get(chunk, 0) for chunk in _chunks(string)] or [nan]
+        anchors: list[float] = [self._anchors.get(anchor, 0) for anchor in _anchors(string)] or [nan]
         return (
             s_forward,
             s_backward,
