@@ -41,7 +41,7 @@ def paper_inputs(view: View) -> tuple[Array, Array]:
 
 
 def scorer_inputs(view: View) -> tuple[Array, Array]:
-    """[lanes, K + 1, 9] one row for each action, and a [lanes, 10] summary for the critic.
+    """[lanes, K + 1, 10] one row for each action, and a [lanes, 11] summary for the critic.
 
     Had the fixated symbol been the target the trial would be over, so the others share its probability.
     """
@@ -49,17 +49,20 @@ def scorer_inputs(view: View) -> tuple[Array, Array]:
     fixated, centre = actions == view.fixation[:, None], actions == len(view.angles)
     others = jnp.where(fixated, 0, view.symbols + 1e-30)
     share = others / others.sum(axis=-1, keepdims=True)
-    log_odds = jnp.log((share + 1e-3) / (1.001 - share)) / 2
+    log_odds = jnp.log((view.symbols + 1e-3) / (1.001 - view.symbols)) / 2
     best = share.max(axis=-1, keepdims=True)
+    held = (fixated * view.symbols).sum(axis=-1, keepdims=True)
     # How far apart each location and its nearest neighbour look.
     chord = 1 - jnp.cos(view.angles[:, None] - view.angles) + 2 * jnp.eye(len(view.angles))
     spacing = jnp.log(chord.min(axis=1) + 1e-3) + 1
     spacing = jnp.append(spacing, spacing.mean())
     kappa, cost = jnp.log(view.kappa)[:, None], jnp.log(view.error_cost)[:, None]
     clock = 3 * view.clock[:, None] / DEADLINE
-    actor = jnp.broadcast_arrays(share, log_odds * ~fixated, fixated, centre, best, kappa, cost, spacing, clock)
+    actor = jnp.broadcast_arrays(
+        share, log_odds * ~fixated, fixated, centre, best, held, kappa, cost, spacing, clock
+    )
     summary = (best, log_odds.max(axis=-1, keepdims=True), (share**2).sum(axis=-1, keepdims=True))
-    place = (share[:, -1:], fixated[:, -1:], clock)
+    place = (share[:, -1:], fixated[:, -1:], held, clock)
     critic = jnp.broadcast_arrays(*summary, *place, kappa, cost, spacing[-1], jnp.log(len(actions) / 8))
     return jnp.stack(actor, axis=-1), jnp.concatenate(critic, axis=-1)
 

@@ -36,7 +36,9 @@ class Policy:
             self.weights["shared.weight"].shape[0],
             self.weights["actor.weight"].shape[1],
         ):
-            raise InputError("This policy was trained by the paper's recipe on another grammar; train it anew.")
+            raise InputError(
+                "This policy was trained by the paper's recipe on another grammar; train it anew."
+            )
 
     def to_bytes(self) -> bytes:
         header = {"format_version": FORMAT_VERSION, "architecture": self.architecture, **self.training}

@@ -14,7 +14,12 @@ class Recipe:
     learning_rate: float = 0.02
     anneal: bool = True  # let the learning rate fall linearly to zero
     adam: tuple[float, float] = (0.9, 0.99)
-    entropy: tuple[tuple[float, float], ...] = ((0, 0.01), (0.2, 0.003), (0.5, 0.001))  # from share, weight
+    entropy: tuple[tuple[float, float], ...] = (
+        (0, 0.01),
+        (0.2, 0.003),
+        (0.4, 0.001),
+        (0.6, 0.0002),
+    )  # from share, weight
     conditioned: bool = True  # train across kappa and error_cost, or at the paper's values alone
 
     def entropy_at(self, done: float) -> float:

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..data.errors import InputError
 from ..data.export import write_bytes
-from ..data.outputs import check_writable
 from ..data.grammar import Grammar
 from ..data.grammar_files import read_grammar
+from ..data.outputs import check_writable
 from ..data.progress import progress_bar
 from ..models.observer import Observer
 from ..models.ranges import random_observers
@@ -18,7 +18,7 @@ from ..models.task import Screen, Script, screen_of
 from .policy import Policy
 from .recipes import RECIPES, Recipe
 
-MIXED_SIZES = (2, 3, 4, 6, 8, 11, 16)
+MIXED_SIZES = (2, 3, 5, 8, 12, 16)
 
 
 def _grammar_task(grammar: Grammar, recipe: Recipe, rng: np.random.Generator) -> tuple[Screen, Script]:
@@ -65,7 +65,7 @@ def train(
     rng = np.random.default_rng(seed)
     tasks = [_grammar_task(read_grammar("cho-lewis" if mixed else grammar), recipe, rng)]
     if mixed:
-        tasks += [_random_task(size, rng) for size in MIXED_SIZES] + tasks
+        tasks += [_random_task(size, rng) for size in MIXED_SIZES]
     if out is not None:
         check_writable(out, overwrite)
     with progress_bar("Training") as progress:

@@ -12,6 +12,7 @@ import pandas as pd
 
 from seqbayes import load_policy, read_grammar
 from seqbayes.data.chains import uniform_grammar
+from seqbayes.inference.fast_likelihood import networks_for
 from seqbayes.models import fast_form
 from seqbayes.models.observer import Observer
 from seqbayes.models.parameters import Link, draw_priors
@@ -26,7 +27,6 @@ from seqbayes.models.scripts import (
 )
 from seqbayes.models.simulator import NEVER, play
 from seqbayes.models.task import DEADLINE, screen_of
-from seqbayes.inference.fast_likelihood import networks_for
 
 TRIALS, SETTINGS = 30_000, 16
 

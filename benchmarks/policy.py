@@ -46,7 +46,7 @@ def papers_task(policy: Policy) -> None:
 def gaps(policy: Policy) -> pd.DataFrame:
     """Each setting's best rule is picked on one sample of trials and scored on another, as is the policy."""
     rows = []
-    for size, kappa in itertools.product(("paper", 2, 5, 9, 16), (0.3, 1, 3, 10)):
+    for size, kappa in itertools.product(("paper", 2, 5, 9, 16), (0.4, 1, 3, 10)):
         trial_run = task(size, Observer(kappa=kappa), 4000, 1)
         rules = [threshold_policy(threshold, sharpness=1e3) for threshold in THRESHOLDS]
         tried = [target_trials(rule, *trial_run) for rule in rules]

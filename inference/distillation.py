@@ -145,8 +145,8 @@ def learn_choices(seen: Examples, locations: int, rng: np.random.Generator) -> d
         weights = fast_form.choice_weights(networks, inputs)
         return jnp.where(choice < 0, 1, fast_form.step_probability(weights, onset, choice))
 
-    sizes = [seen.inputs.shape[1], 64, 64, 64, locations * len(KNOTS) + 1]
-    return _learn("choice", sizes, probability, seen[:3], 10, rng)
+    sizes = [seen.inputs.shape[1], 80, 80, 80, locations * len(KNOTS) + 1]
+    return _learn("choice", sizes, probability, seen[:3], 14, rng)
 
 
 def learn_delays(seen: Examples, locations: int, rng: np.random.Generator) -> dict[str, np.ndarray]:

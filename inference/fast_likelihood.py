@@ -1,17 +1,19 @@
 """Finding the fast form for a screen and policy: shipped, cached, or built on first use."""
 
 import logging
-import os
+from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 from filelock import FileLock
 
-from ..agents.policy import Policy
+from ..agents.policy import Policy, load_policy
+from ..data.cache import cache_folder
+from ..data.chains import uniform_grammar
 from ..data.export import write_bytes
 from ..data.grammar import Grammar
+from ..data.grammar_files import read_grammar
 from ..data.progress import progress_bar
 from ..models.fast_form import KNOTS, Networks
 from ..models.ranges import RANGES
@@ -22,12 +24,9 @@ from .fit import pack_arrays, unpack_arrays
 logger = logging.getLogger("seqbayes")
 
 REVISION = 1  # raise it when the task, the features or the networks change
-TRIALS = 4_000_000
+TRIALS = 5_000_000
+SHIPPED_SCREENS = ("cho-lewis", "2", "3", "4", "5", "6", "7", "8")
 SHIPPED = Path(str(files(__package__))) / "shipped"
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("SEQBAYES_CACHE") or platformdirs.user_cache_path("seqbayes"))
 
 
 def is_symmetric(grammar: Grammar, policy: Policy) -> bool:
@@ -73,3 +72,14 @@ def networks_for(grammar: Grammar, policy: Policy) -> Networks:
             logger.info("Building the likelihood for this screen and policy. It takes minutes, once.")
             build(grammar, policy, TRIALS, folder)
     return unpack_arrays((folder / name).read_bytes())
+
+
+def ship(screens: Sequence[str] = SHIPPED_SCREENS) -> None:
+    """Rebuild the package's own files, for the shipped policy."""
+    for screen in screens:
+        grammar = (
+            uniform_grammar(list(map(str, range(int(screen)))))
+            if screen.isdecimal()
+            else read_grammar(screen)
+        )
+        build(grammar, load_policy(), TRIALS, SHIPPED)

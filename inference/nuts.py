@@ -155,12 +155,13 @@ def sample(
     progress: Callable[[float], None],
     enough: Callable[[Position], bool],
 ) -> tuple[Position, dict[str, np.ndarray]]:
-    """[chain, draw, ...] positions and statistics. Sampling goes on, to four times `draws`, until `enough`."""
+    """[chain, draw, ...] positions and statistics. Sampling goes on, within a limit, until `enough`."""
     chains = _start(*start, schedule.chains, seed)
     name = f"chains-{schedule.target_accept:.6f}"
     if stored := run.restore(name):
         chains = jax.tree.unflatten(jax.tree.structure(chains), list(stored.values()))
     warmup, draws = -(-schedule.warmup // ROUND), -(-schedule.draws // ROUND)
+    extensions = 6 if hierarchy.varying else 14  # of half the draws each; one participant's are cheap
     windows = [round(share * warmup) for share in WINDOWS]
 
     def arguments(chain: int) -> tuple:
@@ -171,7 +172,7 @@ def sample(
     def finished() -> bool:
         extra, left = divmod(chains.rounds - warmup - draws, max(1, draws // 2))
         diverged = chains.statistics[..., STATISTICS.index("diverging")].any()
-        return extra >= 0 and not left and (extra >= 6 or diverged or enough(chains.positions))
+        return extra >= 0 and not left and (extra >= extensions or diverged or enough(chains.positions))
 
     compiled = _round.lower(hierarchy, *arguments(0)).compile()
     with ThreadPoolExecutor(min(schedule.chains, os.cpu_count() or 1)) as pool:

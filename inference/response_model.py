@@ -154,7 +154,7 @@ def set_up(
     parameters = parameters_for(
         study, covariates, regression=rival, answered=answered, conditioned=conditioned
     )
-    idle = [name for name in set or {} if name in PARAMETERS and PARAMETERS[name] not in parameters]
+    idle = [name for name in set or {} if name in PARAMETERS.keys() - {p.name for p in parameters}]
     notes += [f"--set {name} has no role in this design, and changes nothing." for name in idle]
     fixed = {name: value for name, value in (set or {}).items() if name not in idle}
 

@@ -73,7 +73,7 @@ def fit_responses(
         formula: Formulas on parameters, such as "kappa ~ group + (1 | participant)".
         covariate: Columns with an effect on time.
         method: "nuts", or "laplace" for a quick approximation.
-        draws: For each chain. By default 500, and up to 2,000 if the chains need them to agree.
+        draws: For each chain. By default 500, and more if the chains need them to agree.
     """
     formula, covariate = as_list(formula), as_list(covariate)
     options = {name: value for name, value in locals().items() if name not in ("data", "out", "overwrite")}

@@ -30,10 +30,11 @@ PARAMETERS = {
         real("repeat_bias", "Normal(0, 0.7)", -3, 3, spread=0.5),
         positive("prior_strength", "LogNormal(2.5, 1.2)", 0.1, 1e4, spread=0.7, typical=10),
         positive("forgetting", "LogNormal(-6, 1.5)", 1e-6, 0.5, spread=0.7, typical=0.002),
-        positive("step_ms", "LogNormal(2.3, 0.8)", 1, 300, spread=0.4, typical=10),
+        positive("step_ms", "LogNormal(3, 0.5)", 2, 300, spread=0.4, typical=20),
         positive("shift_ms", "LogNormal(5, 0.5)", 1, 3000, spread=0.4, typical=150),
         positive("motor_ms", "LogNormal(5.3, 0.7)", 5, 10_000, spread=0.5, typical=150),
-        positive("motor_sd", "LogNormal(-0.9, 0.5)", 0.05, 2, spread=0.3, typical=0.3),
+        # Narrow, or the motor time can mimic the decision's skew and the posterior splits in two.
+        positive("motor_sd", "LogNormal(-1.5, 0.1)", 0.05, 2, spread=0.15, typical=0.22),
         rate("slip", "Beta(1.5, 30)", 0.5, spread=1, typical=0.02),
         rate("error_rate", "Beta(1.5, 15)", spread=1, typical=0.04),
         real("error_surprisal", "Normal(0, 0.5)", spread=0.2),
@@ -42,6 +43,9 @@ PARAMETERS = {
         rate("lapse_correct", "Beta(2, 2)", spread=1, typical=0.5),
     )
 }
+
+# The regression has no decision time, so its lognormal must be free to carry all the skew.
+_REGRESSION_SD = positive("motor_sd", "LogNormal(-0.9, 0.5)", 0.05, 2, spread=0.3)
 
 
 def parameters_for(
@@ -69,7 +73,8 @@ def parameters_for(
         "error_neighbour": regression and answered and len(grammar.symbols) > 2,
         "lapse_correct": in_ms and answered,
     }
-    return [PARAMETERS[name] for name in PARAMETERS if has_role.get(name, in_ms)] + [
+    table = PARAMETERS | ({"motor_sd": _REGRESSION_SD} if regression else {})
+    return [table[name] for name in table if has_role.get(name, in_ms)] + [
         _time_effect(name, column) for name, column in covariates.items()
     ]
 

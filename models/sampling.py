@@ -38,6 +38,8 @@ def draw_sample(uniforms: Array, target: ArrayLike, angles: ArrayLike, observer:
     """One sample of `target` (K for the centre), from [2, ...] uniform noise."""
     angles = jnp.asarray(angles)
     present = jnp.asarray(target) < len(angles)
-    on_ring = jnp.where(present, uniforms[0] >= observer.false_negative, uniforms[0] < observer.false_positive)
+    on_ring = jnp.where(
+        present, uniforms[0] >= observer.false_negative, uniforms[0] < observer.false_positive
+    )
     near = angles.at[target].get(mode="clip") + von_mises_quantile(uniforms[1], observer.kappa)
     return evidence(jnp.where(present, near, 2 * jnp.pi * uniforms[1]), on_ring)

@@ -57,6 +57,7 @@ def play(screen: Screen, script: Script, policy: Policy, seed: int) -> Outcomes:
         size = 1 << len(values).bit_length()
         return np.pad(values, [(0, size - len(values))] + [(0, 0)] * (values.ndim - 1), mode="edge")
 
-    width = min(512, 1 << (runs - 1).bit_length())
+    # Long runs get fewer lanes, which would otherwise idle while the slowest run ends.
+    width = min(512 if screen.chain is None else 128, 1 << (runs - 1).bit_length())
     records = _play(screen, jax.tree.map(padded, script), policy, runs, jax.random.key(seed), width)
     return Outcomes(*np.asarray(records)[:trials].T)

@@ -1,0 +1,18 @@
+import logging
+import os
+import tempfile
+
+import pytest
+
+os.environ.setdefault("MPLBACKEND", "agg")
+_CACHE = tempfile.TemporaryDirectory()
+os.environ["SEQBAYES_CACHE"] = _CACHE.name
+os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", _CACHE.name)
+
+
+@pytest.fixture(autouse=True)
+def _plain_logging():
+    """The command line points the logger at a stream that pytest closes after each test."""
+    yield
+    logger = logging.getLogger("seqbayes")
+    logger.handlers, logger.propagate = [], True

@@ -1,0 +1,75 @@
+"""The sampler and its changes of coordinates, against quadrature and automatic differentiation."""
+
+import jax
+import numpy as np
+import pandas as pd
+import pytest
+from jax.flatten_util import ravel_pytree
+from jax.scipy.stats import norm
+from jax.tree_util import Partial
+from scipy import stats
+
+from seqbayes.inference.claim import Run
+from seqbayes.inference.laplace import Position, Problem, Quadratic, sites_at
+from seqbayes.inference.nuts import Schedule
+from seqbayes.inference.pooled import fit_pooled, parameter_groups
+from seqbayes.inference.ridge import find_ridge
+from seqbayes.models.hierarchy import build_hierarchy
+from seqbayes.models.parameters import real
+
+from ..keypress import model_for, personal, simulated
+
+Y = np.random.default_rng(0).normal(np.array([[-0.2], [0.1], [0.9], [0.4], [1.3]]), 1, (5, 12))
+
+
+def normal(y, values):
+    return norm.logpdf(y, values["mu"][:, None], 1)
+
+
+def fit(method, schedule):
+    people = pd.DataFrame({"participant": list("abcde")})
+    hierarchy, units, _ = build_hierarchy([real("mu", "Normal(0, 1)", spread=1)], people, {}, {}, {})
+    draws = fit_pooled(hierarchy, units, Partial(normal, Y), method, schedule, 0, Run(None, ""))
+    return draws, parameter_groups(hierarchy, units, draws, list("abcde"), 0)["posterior"]
+
+
+def exact():
+    mu, sd = np.meshgrid(np.linspace(-3, 3, 400), np.linspace(0.002, 4, 600))
+    each = stats.norm.pdf(Y.mean(axis=1), mu[..., None], np.sqrt(sd[..., None] ** 2 + 1 / 12))
+    weight = each.prod(axis=-1) * stats.norm.pdf(mu) * stats.halfnorm.pdf(sd)
+    return {"mu": mu, "mu_sd": sd}, weight / weight.sum()
+
+
+def test_nuts_matches_quadrature_on_a_funnel():
+    draws, posterior = fit("nuts", Schedule(draws=2000))
+    grids, weight = exact()
+    assert not draws.statistics["diverging"].any()
+    for name, grid in grids.items():
+        mean = (weight * grid).sum()
+        assert float(posterior[name].mean()) == pytest.approx(mean, abs=0.02)
+        assert float(posterior[name].std()) == pytest.approx(
+            np.sqrt((weight * (grid - mean) ** 2).sum()), rel=0.08
+        )
+
+
+def test_the_approximation_is_near_and_has_its_pareto_k():
+    draws, posterior = fit("laplace", Schedule())
+    grids, weight = exact()
+    assert float(posterior["mu"].mean()) == pytest.approx((weight * grids["mu"]).sum(), abs=0.06)
+    assert -1 < draws.pareto_k < 0.9
+
+
+def test_the_map_to_the_models_sites_knows_its_jacobian():
+    model, rng = model_for(simulated(participants=2, trials=60)), np.random.default_rng(0)
+    hierarchy, mode = model.hierarchy, personal(model)[0, 0, 0]
+    roots = rng.normal(size=(2, len(mode), len(mode)))
+    quadratic = Quadratic(mode, rng.normal(size=(2, len(mode))), roots @ roots.mT, 0 * mode, 0 * mode + 30)
+    problem = Problem(model.units, None, quadratic, find_ridge(hierarchy, model.step_moments(), mode))
+    shapes = (1, len(mode) + len(hierarchy.spreads)), (2, len(hierarchy.varying))
+    flat, unravel = ravel_pytree(Position(*(rng.normal(0, 0.7, shape).astype("f4") for shape in shapes)))
+    jacobian = jax.jit(jax.jacfwd(lambda at: ravel_pytree(sites_at(hierarchy, problem, unravel(at))[0])[0]))(
+        flat
+    )
+    claimed = jax.jit(sites_at, static_argnums=0)(hierarchy, problem, unravel(flat))[1]
+    assert problem.ridge is not None
+    assert claimed == pytest.approx(np.linalg.slogdet(np.asarray(jacobian, float))[1], abs=0.01)
