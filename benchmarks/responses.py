@@ -24,8 +24,8 @@ def fit(out: Path, *options: object) -> float:
     )
     if "diverging" in statistics:
         figures += f", R-hat {rows['r_hat'].max():.3f}, ESS {rows['ess_bulk'].min():.0f}"
-        figures += f", {int(statistics['diverging'].sum())} divergences, {float(statistics['n_steps'].mean()):.0f} steps"
-        figures += f" for each of {statistics['n_steps'].size} draws"
+        figures += f", {int(statistics['diverging'].sum())} divergences"
+        figures += f", {statistics['n_steps'].size} draws of {float(statistics['n_steps'].mean()):.0f} steps"
     print(f"{out.name}: {figures}, fast form {result.attrs.get('fast_form_error', 0):.3f}", flush=True)
     return rows["ess_bulk"].min() / seconds
 

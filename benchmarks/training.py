@@ -1,4 +1,4 @@
-"""`seqbayes train` for three seeds, beside Stable-Baselines3's A2C for the paper's 1.2M steps on our environment."""
+"""`seqbayes train` for three seeds, beside Stable-Baselines3's A2C for 1.2M steps on our environment."""
 
 import sys
 import tempfile

@@ -11,6 +11,7 @@ from typing import Any, Literal, TypeAliasType, Union, get_args, get_origin
 from .errors import InputError
 
 _PATHS = ("data", "samples", "training", "test", "out")
+_BUILT_IN = "reber-allen"  # stimuli
 _PATHS_OR_NAMES = ("grammar", "policy")  # a name, such as cho-lewis or empirical, has no suffix
 
 
@@ -71,7 +72,9 @@ def arguments_for(
 def _located(key: str, value: Any, folder: Path) -> Any:
     if isinstance(value, list):
         return [_located(key, item, folder) for item in value]
-    if isinstance(value, str) and (key in _PATHS or (key in _PATHS_OR_NAMES and Path(value).suffix)):
+    if not isinstance(value, str) or value == _BUILT_IN:
+        return value
+    if key in _PATHS or (key in _PATHS_OR_NAMES and Path(value).suffix):
         return str(folder / Path(value).expanduser())
     return value
 

@@ -29,7 +29,7 @@ def beliefs(
     column: Pairs | None = None,
     where: str | Sequence[str] | None = None,
 ) -> pd.DataFrame:
-    """The samples, with the probability of each location and of the centre. Unset parameters are the paper's."""
+    """The samples, with each symbol's probability. Parameters that are not set are the paper's."""
     check_values(_SETTABLE, set or {})
     table, task = read_samples(samples, column=column, where=where), read_grammar(grammar)
     angle, observer = (
@@ -42,8 +42,9 @@ def beliefs(
             running_beliefs(chain_of(task), task.angles, observer, seen, opens)
         )
     if (impossible := log_probability < IMPOSSIBLE / 2).any():
+        row = impossible.argmax()
         raise InputError(
-            f"Sample {impossible.argmax() + 1}, of trial {table['trial'].iloc[impossible.argmax()]}, is impossible "
+            f"Sample {row + 1}, of trial {table['trial'].iloc[row]}, is impossible "
             "under this grammar and these rates. Set false_positive and false_negative above zero."
         )
     return table.assign(

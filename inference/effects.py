@@ -1,4 +1,4 @@
-"""The paper's question: how much do surprisal and entropy slow responses, in the data and in the fitted model?"""
+"""The paper's question: how much do surprisal and entropy slow responses, in the data and the model?"""
 
 import numpy as np
 import pandas as pd

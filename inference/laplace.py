@@ -19,16 +19,19 @@ from numpyro.infer.util import log_density
 
 from ..models.hierarchy import Hierarchy, Likelihood, Units, pooled_model
 from ..models.parameters import log_priors, prior_quantiles
-from .ridge import Ridge, bend
+from .ridge import Ridge, StepMoments, bend, find_ridge
 
-NUDGE = 0.004  # prior SDs, for forward differences
+NUDGE = 0.01  # prior SDs, for central differences
 STEPS = (1, 0.5, 0.25, 0.1, 0)
+
+type _Point = tuple[np.ndarray, np.ndarray]  # population and personal coefficients
 
 
 class Quadratic(NamedTuple):
     """Log densities as `slope . d - d . curvature . d / 2` in the offset d from `population`."""
 
     population: np.ndarray  # [coefficient]
+    personal: np.ndarray  # [participant, coefficient] where each was measured
     slope: np.ndarray  # [participant, coefficient]
     curvature: np.ndarray  # [participant, coefficient, coefficient]
     prior_slope: np.ndarray  # [coefficient]
@@ -80,8 +83,12 @@ def sites_at(hierarchy: Hierarchy, problem: Problem, position: Position) -> tupl
     sites, log_jacobian = place(hierarchy, problem.quadratic, position)
     if problem.ridge is None:
         return sites, log_jacobian
-    population, stretch = bend(hierarchy, problem.ridge, problem.quadratic.population, sites["population"])
-    return sites | {"population": population}, log_jacobian + stretch
+    change = bend(hierarchy, problem.ridge, hierarchy.personal(**sites))
+    if hierarchy.varying:
+        sites["deviations"] += change[:, np.array(hierarchy.varying)] / hierarchy.scales(sites["spreads"])
+    else:
+        sites["population"] += change[0]
+    return sites, log_jacobian
 
 
 def log_posterior(hierarchy: Hierarchy, problem: Problem, position: Position) -> Array:
@@ -112,10 +119,13 @@ def _prior_shape(parameters: tuple, at: np.ndarray) -> tuple[np.ndarray, np.ndar
 class _Search:
     """Fisher scoring on the coefficients, alternating with an update of the spreads."""
 
-    def __init__(self, hierarchy: Hierarchy, units: Units, likelihood: Likelihood) -> None:
+    def __init__(
+        self, hierarchy: Hierarchy, units: Units, likelihood: Likelihood, steps: StepMoments | None
+    ) -> None:
         self.hierarchy, self.which = hierarchy, list(hierarchy.varying)
         self.width = prior_quantiles(hierarchy.coefficients).std(axis=0)
         self.membership = np.eye(hierarchy.participants)[units.participant].T
+        self.ridge = partial(find_ridge, hierarchy, units, steps)
         self.evaluate = partial(pointwise, hierarchy, *jax.device_put((units, likelihood)))
 
     def trials(self, personal: np.ndarray) -> np.ndarray:
@@ -130,36 +140,39 @@ class _Search:
 
     def quadratic(self, population: np.ndarray, personal: np.ndarray) -> Quadratic:
         """The outer product of the trials' scores stands in for the curvature, and is never indefinite."""
-        base, nudges = self.trials(personal), np.diag(NUDGE * self.width)
-        scores = np.stack(
-            [(self.trials(personal + nudge) - base) / nudge.sum() for nudge in nudges], 1, dtype=float
-        )
+        changes = [
+            (self.trials(personal + nudge) - self.trials(personal - nudge)) / (2 * nudge.sum())
+            for nudge in np.diag(NUDGE * self.width)
+        ]
+        scores = np.stack(changes, axis=1, dtype=float)
         curvature = np.tensordot(self.membership, scores @ scores.mT, 1)
         slope = self.membership @ scores.sum(axis=-1) + np.matvec(curvature, personal - population)
         return Quadratic(
-            population, slope, curvature, *_prior_shape(self.hierarchy.coefficients, population)[1:]
+            population, personal, slope, curvature, *_prior_shape(self.hierarchy.coefficients, population)[1:]
         )
 
-    def climb(
-        self, now: tuple[np.ndarray, np.ndarray], goal: tuple[np.ndarray, np.ndarray], scale: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, float]:
+    def climb(self, now: _Point, goal: _Point, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         """Move everyone towards the goal as far as pays, then each participant on their own."""
+        ridge = self.ridge(now[1])
+
+        def bent(population: np.ndarray, personal: np.ndarray) -> _Point:
+            if ridge is not None:
+                personal = personal + np.asarray(bend(self.hierarchy, ridge, personal))
+            return population if self.which else personal[0], personal
+
         before = self.scores(*now, scale).sum()
         reach = min(1, 1 / (np.abs((goal[0] - now[0]) / self.width).max() + 1e-9))
-        tried = [tuple(a + reach * step * (b - a) for a, b in zip(now, goal, strict=True)) for step in STEPS]
+        tried = [
+            bent(*(a + reach * step * (b - a) for a, b in zip(now, goal, strict=True))) for step in STEPS
+        ]
         totals = [self.scores(*point, scale).sum() for point in tried]
         (population, personal), after = tried[np.argmax(totals)], max(totals)
         if self.which:
-            change = np.zeros_like(personal)
-            change[:, self.which] = (goal[1] - now[1])[:, self.which]
-            back = personal.copy()
-            back[:, self.which] = now[1][:, self.which]
-            options = np.stack([personal, *(back + step * change for step in STEPS)])
+            own = np.isin(np.arange(len(population)), self.which)
+            starts = (np.where(own, now[1] + step * (goal[1] - now[1]), population) for step in STEPS)
+            options = np.stack([personal, *(bent(population, start)[1] for start in starts)])
             scores = np.stack([self.scores(population, option, scale) for option in options])
-            personal, after = (
-                options[scores.argmax(axis=0), np.arange(len(personal))],
-                scores.max(axis=0).sum(),
-            )
+            personal, after = options[scores.argmax(axis=0), np.arange(len(personal))], scores.max(0).sum()
         return population, personal, after - before
 
 
@@ -197,10 +210,14 @@ def _best_spreads(
 
 
 def approximate(
-    hierarchy: Hierarchy, units: Units, likelihood: Likelihood, progress: Callable[[float], None]
+    hierarchy: Hierarchy,
+    units: Units,
+    likelihood: Likelihood,
+    steps: StepMoments | None,
+    progress: Callable[[float], None],
 ) -> tuple[Quadratic, Position, Position]:
     """The quadratic picture, and the mean and SD of the coordinates under it."""
-    search = _Search(hierarchy, units, likelihood)
+    search = _Search(hierarchy, units, likelihood, steps)
     population = np.median(prior_quantiles(hierarchy.coefficients), axis=0)
     personal = np.tile(population, (hierarchy.participants, 1))
     spreads = np.median(prior_quantiles(hierarchy.spreads), axis=0)
@@ -218,3 +235,17 @@ def approximate(
     zeros = np.zeros((hierarchy.participants, len(hierarchy.varying)))
     mean = Position(np.concatenate([0 * population, spreads])[None], zeros)
     return quadratic, mean, Position(np.concatenate([np.ones_like(population), error])[None], zeros + 1)
+
+
+def recentred(
+    hierarchy: Hierarchy, problem: Problem, population: np.ndarray, spreads: np.ndarray, personal: np.ndarray
+) -> Quadratic:
+    """The picture drawn again, with its mean at these values.
+
+    With many participants the posterior's bulk can lie far from its mode, where curvatures differ.
+    """
+    search, which = _Search(hierarchy, problem.units, problem.likelihood, None), list(hierarchy.varying)
+    quadratic, gradient = search.quadratic(population, personal), np.zeros_like(personal)
+    gradient[:, which] = (personal - population)[:, which] / np.asarray(hierarchy.scales(spreads)) ** 2
+    slope = gradient + np.matvec(quadratic.curvature, personal - population)
+    return quadratic._replace(slope=slope, prior_slope=-gradient.sum(axis=0))

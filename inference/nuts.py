@@ -5,11 +5,11 @@ into one linear map for each block of coordinates (Seyboldt, Carlson & Carpenter
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -26,7 +26,7 @@ from .laplace import Position, Problem, log_posterior
 ROUND = 10  # iterations between looks at the step size, the progress bar and Ctrl-C
 CHECKPOINT = 5  # rounds
 WINDOWS = (0.15, 0.35, 0.7)  # shares of the warm-up after which the map is renewed
-MAX_DOUBLINGS = 9
+MAX_DOUBLINGS = 8
 STATISTICS = ("diverging", "acceptance_rate", "n_steps", "energy", "lp", "step_size")
 
 
@@ -62,41 +62,33 @@ class Chains(NamedTuple):
     statistics: np.ndarray
 
 
-def _times(factor: Position, vector: Position, transpose: bool = False) -> Position:
-    return jax.tree.map(
-        lambda f, v: (f * v[..., None]).sum(-2) if transpose else (f * v[..., None, :]).sum(-1),
-        factor,
-        vector,
-    )
-
-
 @partial(jax.jit, static_argnums=0)
-def _round(
-    hierarchy: Hierarchy, problem: Problem, factor: Position, state: HMCState, step_size: Array, key: Array
+def _iterate(
+    hierarchy: Hierarchy, problem: Problem, factor: Position, step_size: Array, state: HMCState, seed: Array
 ) -> tuple[HMCState, Array]:
-    """One chain's next iterations. Each moves from the origin of its own whitened frame."""
-    kernel = nuts.build_kernel()
-    size = sum(block.size for block in state.position)
+    """One iteration of one chain, from the origin of its whitened frame.
 
-    def iterate(state: HMCState, key: Array) -> tuple[HMCState, tuple[HMCState, Array]]:
-        def log_density(offset: Position) -> Array:
-            return log_posterior(
-                hierarchy, problem, jax.tree.map(jnp.add, state.position, _times(factor, offset))
-            )
+    There is one call an iteration because XLA holds memory for every gradient until a call returns.
+    """
 
-        origin = jax.tree.map(jnp.zeros_like, state.position)
-        moved, info = kernel(
-            key, state._replace(position=origin), log_density, step_size, jnp.ones(size), MAX_DOUBLINGS
+    def moved(offset: Position) -> Position:
+        return jax.tree.map(
+            lambda at, f, v: at + (f * v[:, None]).sum(axis=-1), state.position, factor, offset
         )
-        moved = moved._replace(position=jax.tree.map(jnp.add, state.position, _times(factor, moved.position)))
-        figures = (info.is_divergent, info.acceptance_rate, info.num_integration_steps, info.energy)
-        return moved, (moved, jnp.array([*figures, moved.logdensity, step_size]))
 
-    return jax.lax.scan(iterate, state, jax.random.split(key, ROUND))[1]
+    def log_density(offset: Position) -> Array:
+        return log_posterior(hierarchy, problem, moved(offset))
+
+    origin = state._replace(position=jax.tree.map(jnp.zeros_like, state.position))
+    metric = jnp.ones(sum(block.size for block in state.position))
+    key = jax.random.wrap_key_data(seed, impl="threefry2x32")
+    new, info = nuts.build_kernel()(key, origin, log_density, step_size, metric, MAX_DOUBLINGS)
+    figures = (info.is_divergent, info.acceptance_rate, info.num_integration_steps, info.energy)
+    return new._replace(position=moved(new.position)), jnp.array([*figures, new.logdensity, step_size])
 
 
 def _fisher_factor(positions: np.ndarray, gradients: np.ndarray) -> np.ndarray:
-    """From [draw, block, n] of both: a root of the geometric mean of Cov(x) and the inverse of Cov(gradient)."""
+    """A root of the geometric mean of Cov(x) and Cov(gradient)'s inverse, from [draw, block, n] values."""
 
     def covariance(values: np.ndarray) -> np.ndarray:
         values = (values - values.mean(axis=0)).transpose(1, 0, 2).astype(float)
@@ -131,6 +123,10 @@ def _cleared(chains: Chains) -> Chains:
     return chains._replace(positions=positions, gradients=gradients, statistics=statistics)
 
 
+def _stacked(trees: Iterable[Any]) -> Any:
+    return jax.tree.map(lambda *parts: np.stack(parts), *trees)
+
+
 def _start(mean: Position, sd: Position, count: int, seed: int) -> Chains:
     """Scattered over the approximation. A density of -inf makes the first step a sure move."""
     rng = np.random.default_rng(seed)
@@ -153,34 +149,39 @@ def sample(
     seed: int,
     run: Run,
     progress: Callable[[float], None],
-    enough: Callable[[Position], bool],
+    name: str,
+    enough: Callable[[Position], bool] = lambda _: True,
 ) -> tuple[Position, dict[str, np.ndarray]]:
     """[chain, draw, ...] positions and statistics. Sampling goes on, within a limit, until `enough`."""
     chains = _start(*start, schedule.chains, seed)
-    name = f"chains-{schedule.target_accept:.6f}"
     if stored := run.restore(name):
         chains = jax.tree.unflatten(jax.tree.structure(chains), list(stored.values()))
     warmup, draws = -(-schedule.warmup // ROUND), -(-schedule.draws // ROUND)
     extensions = 6 if hierarchy.varying else 14  # of half the draws each; one participant's are cheap
     windows = [round(share * warmup) for share in WINDOWS]
 
-    def arguments(chain: int) -> tuple:
-        key = jax.random.fold_in(jax.random.key(seed), int(chains.rounds) * schedule.chains + chain)
-        state = jax.tree.map(lambda part: part[chain], chains.state)
-        return problem, chains.factor, state, np.float32(chains.step_size), key
+    def one_round(chain: int) -> tuple[HMCState, np.ndarray]:
+        state, history = jax.tree.map(lambda part: part[chain], chains.state), []
+        fixed = jax.device_put((problem, chains.factor, np.float32(chains.step_size)))
+        for key in np.random.default_rng([seed, int(chains.rounds), chain]).integers(
+            2**32, size=(ROUND, 2), dtype="u4"
+        ):
+            state, statistics = compiled(*fixed, state, key)
+            history.append(jax.device_get((state, statistics)))
+        return _stacked(history)
 
     def finished() -> bool:
         extra, left = divmod(chains.rounds - warmup - draws, max(1, draws // 2))
         diverged = chains.statistics[..., STATISTICS.index("diverging")].any()
         return extra >= 0 and not left and (extra >= extensions or diverged or enough(chains.positions))
 
-    compiled = _round.lower(hierarchy, *arguments(0)).compile()
+    first = jax.tree.map(lambda part: part[0], chains.state)
+    compiled = _iterate.lower(
+        hierarchy, problem, chains.factor, np.float32(1), first, np.zeros(2, "u4")
+    ).compile()
     with ThreadPoolExecutor(min(schedule.chains, os.cpu_count() or 1)) as pool:
         while not finished():
-            results = pool.map(
-                lambda chain: jax.device_get(compiled(*arguments(chain))), range(schedule.chains)
-            )
-            states, statistics = jax.tree.map(lambda *parts: np.stack(parts), *results)
+            states, statistics = _stacked(pool.map(one_round, range(schedule.chains)))
             done = int(chains.rounds) + 1
             gradients = states.logdensity_grad if done <= warmup else chains.gradients
             history = jax.tree.map(
@@ -192,7 +193,7 @@ def sample(
             if done <= warmup:
                 chains = chains._replace(step_size=_tuned(chains, schedule.target_accept))
                 chains = _remap(chains) if done in windows else _cleared(chains) if done == warmup else chains
-            if done % CHECKPOINT == 0:
+            if done % CHECKPOINT == 0 or done == warmup + draws:
                 run.checkpoint(name, {str(index): leaf for index, leaf in enumerate(jax.tree.leaves(chains))})
             progress(min(done / (warmup + draws), 0.99))
     return chains.positions, dict(zip(STATISTICS, np.moveaxis(chains.statistics, -1, 0), strict=True))

@@ -15,7 +15,7 @@ from ..models.hierarchy import Hierarchy, Likelihood, Units
 from ..models.parameters import Link, draw_priors
 from .claim import Run
 from .diagnostics import ess_and_r_hat
-from .laplace import Position, Problem, Quadratic, approximate, log_posterior, sites_at
+from .laplace import Position, Problem, Quadratic, approximate, log_posterior, recentred, sites_at
 from .nuts import ROUND, Schedule, sample
 from .ridge import StepMoments, find_ridge
 from .summary import MAX_R_HAT, MIN_ESS
@@ -23,6 +23,9 @@ from .summary import MAX_R_HAT, MIN_ESS
 METHODS = ("nuts", "laplace")
 LAPLACE_DRAWS = 400
 RETRIES = 2  # with shorter steps, after divergences
+PILOTS, PILOT = 2, Schedule(chains=2, warmup=50, draws=30, target_accept=0.8)
+
+type Start = tuple[Position, Position]  # mean and SD
 
 
 @dataclass(frozen=True)
@@ -65,14 +68,36 @@ def _mixed(population: np.ndarray, spreads: np.ndarray, personal: np.ndarray) ->
     return bool(ess[: shared.shape[-1]].min() >= 1.1 * MIN_ESS and r_hat.max() <= MAX_R_HAT - 0.001)
 
 
-def _by_nuts(
+def _piloted(
+    hierarchy: Hierarchy, problem: Problem, start: Start, seed: int, run: Run
+) -> tuple[Problem, Start]:
+    """Move the coordinates from the mode to where short runs find the posterior's bulk."""
+    for pilot in range(PILOTS):
+        with progress_bar(f"Pilot run {pilot + 1} of {PILOTS}") as progress:
+            positions, _ = sample(hierarchy, problem, start, PILOT, seed, run, progress, f"pilot-{pilot}")
+        means = [part.mean(axis=(0, 1), dtype=float) for part in _coefficients(hierarchy, problem, positions)]
+        steps = problem.ridge and problem.ridge.steps
+        problem = _problem(hierarchy, *problem[:2], steps, recentred(hierarchy, problem, *means))
+        start = start[0]._replace(shared=np.concatenate([0 * means[0], means[1]])[None]), start[1]
+    return problem, start
+
+
+def _problem(
     hierarchy: Hierarchy,
-    problem: Problem,
-    start: tuple[Position, Position],
-    schedule: Schedule,
-    seed: int,
-    run: Run,
+    units: Units,
+    likelihood: Likelihood,
+    steps: StepMoments | None,
+    quadratic: Quadratic,
+) -> Problem:
+    ridge = find_ridge(hierarchy, units, steps, quadratic.personal)
+    return jax.device_put(Problem(units, likelihood, quadratic, ridge))
+
+
+def _by_nuts(
+    hierarchy: Hierarchy, problem: Problem, start: Start, schedule: Schedule, seed: int, run: Run
 ) -> Draws:
+    if problem.ridge is not None and hierarchy.varying:
+        problem, start = _piloted(hierarchy, problem, start, seed, run)
     coefficients: Callable[[Position], list[np.ndarray]] = partial(_coefficients, hierarchy, problem)
 
     def enough(positions: Position) -> bool:
@@ -83,17 +108,19 @@ def _by_nuts(
         if attempt:
             schedule = replace(schedule, target_accept=1 - (1 - schedule.target_accept) / 4)
             notes = [
-                f"After divergences, sampling was repeated with a target acceptance of {schedule.target_accept:.3g}."
+                f"After divergences, sampling was repeated at target_accept {schedule.target_accept:.3g}."
             ]
         with progress_bar("Sampling again, with shorter steps" if attempt else "Sampling") as progress:
-            positions, statistics = sample(hierarchy, problem, start, schedule, seed, run, progress, enough)
+            positions, statistics = sample(
+                hierarchy, problem, start, schedule, seed, run, progress, f"chains-{attempt}", enough
+            )
         if not statistics["diverging"].any():
             break
     statistics |= {"diverging": statistics["diverging"] > 0, "n_steps": statistics["n_steps"].astype(int)}
     return Draws(*coefficients(positions), statistics, tuple(notes))
 
 
-def _by_laplace(hierarchy: Hierarchy, problem: Problem, start: tuple[Position, Position], seed: int) -> Draws:
+def _by_laplace(hierarchy: Hierarchy, problem: Problem, start: Start, seed: int) -> Draws:
     from arviz_stats.base import array_stats
 
     rng = np.random.default_rng(seed)
@@ -127,12 +154,9 @@ def fit_pooled(
         parts = list(stored.values())
     else:
         with progress_bar("Finding the mode") as progress:
-            parts = jax.tree.leaves(approximate(hierarchy, units, likelihood, progress))
+            parts = jax.tree.leaves(approximate(hierarchy, units, likelihood, steps, progress))
         run.checkpoint("laplace", {str(index): part for index, part in enumerate(parts)})
-    quadratic = Quadratic(*parts[:-4])
-    problem = jax.device_put(
-        Problem(units, likelihood, quadratic, find_ridge(hierarchy, steps, quadratic.population))
-    )
+    problem = _problem(hierarchy, units, likelihood, steps, Quadratic(*parts[:-4]))
     start = Position(*parts[-4:-2]), Position(*parts[-2:])
     if method == "laplace":
         return _by_laplace(hierarchy, problem, start, seed)

@@ -1,4 +1,4 @@
-"""What follows from a fitted response model: densities, replicated data, regressors and a check of the fast form."""
+"""From a fitted response model: densities, replicated data, regressors and a check of the fast form."""
 
 import jax
 import numpy as np
@@ -96,7 +96,7 @@ def predict_responses(fit: FitOrFolder, *, draws: int = 100, seed: int = 0) -> x
 
 
 def regressors(model: ResponseModel, personal: np.ndarray) -> pd.DataFrame:
-    """Each trial's prior, surprisal and entropy (bits) as posterior means; the grammar's own for the regression."""
+    """Each trial's prior, surprisal and entropy (bits): posterior means, or the regression's grammar's."""
     study, target = model.design.study, model.design.column("target_index")
     priors = (
         trial_priors(model.design, values_at(model, personal))

@@ -100,7 +100,7 @@ def read(data: Any, grammar: Any, options: Mapping[str, Any]) -> Study:
 
 
 def _answered(trials: pd.DataFrame, scored: np.ndarray) -> tuple[bool, list[str]]:
-    """Whether answers are modelled. With the errors filtered out, their absence must not count as accuracy."""
+    """Whether answers are modelled. If errors were filtered out, their absence is not accuracy."""
     wrong = trials["correct"].eq(False).fillna(False).to_numpy(bool)
     if wrong[scored].any() or trials["correct"][scored].isna().all():
         return bool(wrong[scored].any()), []

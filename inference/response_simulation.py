@@ -72,7 +72,7 @@ def _planned_study(
 def _personal_values(
     parameters: list[Parameter], given: Mapping[str, float], people: int, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
-    """[1, participant] values. Unless told otherwise, several people differ by half of each spread's prior scale."""
+    """[1, participant] values. By default several people differ by half of each spread's prior scale."""
     known = {**PARAMETERS, **{parameter.name: parameter for parameter in parameters}}
     check_values(known | {f"{name}_sd": positive(f"{name}_sd", "HalfNormal(1)") for name in known}, given)
     centre = np.array([given.get(parameter.name, parameter.typical) for parameter in parameters], float)

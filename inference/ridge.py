@@ -1,9 +1,9 @@
 """Straighten the ridge along which decision, motor and shift times trade off.
 
-The data pin down the mean and SD of the total time, but say little about how it divides. The values
-that keep both form a narrow, curved ridge, which NUTS can follow only in tiny steps. This bijection bends
-the population values so that the SD and the mean are linear in the sampler's coordinates. Like the
-Laplace map, it changes the sampler's speed and not its target.
+A participant's data pin down the mean and SD of the total time, but say little about how it divides.
+The values that keep both form a narrow, curved ridge, which NUTS can follow only in tiny steps. This
+bijection bends each participant's values so that the SD and the mean are linear in the sampler's
+coordinates. Like the Laplace map, it changes the sampler's speed and not its target.
 """
 
 from collections.abc import Callable, Mapping
@@ -15,8 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from ..models.hierarchy import Hierarchy
-from ..models.parameters import Link
+from ..models.hierarchy import Hierarchy, Units
 
 # From scalar parameters to the mean and variance of the number of decision steps.
 type StepMoments = Callable[[Mapping[str, Array]], tuple[Array, Array]]
@@ -25,47 +24,60 @@ _SCALES = ("step_ms", "motor_ms")
 
 
 class Ridge(NamedTuple):
+    """All but `steps` have a row for each participant."""
+
     steps: StepMoments | None
-    at_mode: Array  # [2] log SD and mean
+    terms: Array  # of one of their units
+    anchor: Array  # the coefficients at which the bend changes nothing
+    moments: Array  # [2] there
     slopes: Array  # [2, coefficient]
 
 
-def _index(hierarchy: Hierarchy) -> dict[str, int]:
-    return {parameter.name: index for index, parameter in enumerate(hierarchy.free)}
+def _personal(hierarchy: Hierarchy) -> dict[str, int]:
+    """The index of each parameter that every participant has their own value of."""
+    own = hierarchy.varying if hierarchy.participants > 1 else range(len(hierarchy.free))
+    return {parameter.name: index for index, parameter in enumerate(hierarchy.free) if index in own}
 
 
-def _moments(hierarchy: Hierarchy, steps: StepMoments | None, population: Array) -> Array:
-    """The log SD and the mean of the time without its shift. Both scale exactly with exp of `_SCALES`."""
-    index, natural = _index(hierarchy), Link.of(hierarchy.coefficients).natural(population)
-    values = {name: jnp.asarray(value) for name, value in hierarchy.fixed} | {
-        n: natural[i] for n, i in index.items()
+def _moments(hierarchy: Hierarchy, steps: StepMoments | None, terms: Array, own: Array) -> Array:
+    """The log SD and the mean of the time without its shift. Both are exactly proportional to the scales."""
+    values = hierarchy.values(own[None], Units(np.zeros(1, int), terms[None]))
+    values = {name: value[0] for name, value in values.items()} | {
+        name: jnp.exp((own * terms) @ np.equal(hierarchy.owner, index).astype("f4"))
+        for name, index in _personal(hierarchy).items()
+        if name in _SCALES
     }
-    mean = jnp.exp(population[index["motor_ms"]] + values["motor_sd"] ** 2 / 2)
+    mean = values["motor_ms"] * jnp.exp(values["motor_sd"] ** 2 / 2)
     variance = mean**2 * jnp.expm1(values["motor_sd"] ** 2)
     if steps is not None:
-        step, (count, spread) = jnp.exp(population[index["step_ms"]]), steps(values)
-        mean, variance = mean + step * count, variance + step**2 * spread
+        count, spread = steps(values)
+        mean, variance = mean + values["step_ms"] * count, variance + values["step_ms"] ** 2 * spread
     return jnp.stack([jnp.log(variance) / 2, mean])
 
 
 @partial(jax.jit, static_argnums=0)
-def find_ridge(hierarchy: Hierarchy, steps: StepMoments | None, mode: Array) -> Ridge | None:
-    """None if the model has no such times, or one of them is fixed."""
-    if not {"shift_ms", *_SCALES[steps is None :]} <= _index(hierarchy).keys():
+def find_ridge(hierarchy: Hierarchy, units: Units, steps: StepMoments | None, anchor: Array) -> Ridge | None:
+    if "shift_ms" not in _personal(hierarchy):
         return None
+    terms = units.terms[jnp.searchsorted(units.participant, jnp.arange(hierarchy.participants))]
     moments = partial(_moments, hierarchy, steps)
-    return Ridge(steps, moments(mode), jax.jacrev(moments)(mode))
+    return Ridge(
+        steps, terms, anchor, *(jax.vmap(f)(terms, anchor) for f in (moments, jax.jacrev(moments, 1)))
+    )
 
 
-def bend(hierarchy: Hierarchy, ridge: Ridge, mode: Array, population: Array) -> tuple[Array, Array]:
-    """The bent values, equal to the given ones to first order about the mode, and the log Jacobian."""
-    shift = _index(hierarchy)["shift_ms"]
-    wanted = ridge.at_mode + ridge.slopes @ (population - mode)
-    log_sd, mean = _moments(hierarchy, ridge.steps, population)
-    excess = log_sd - wanted[0]  # removing it is a shear, which keeps volume
-    # The shift makes up the mean, in units of its value at the mode, and is kept positive.
-    share = 1 + (population - mode)[shift] + (wanted[1] - mean * jnp.exp(-excess)) / jnp.exp(mode[shift])
-    log_share = jnp.log(jax.nn.softplus(4 * share) / 4)
-    scales = np.isin([coefficient.name for coefficient in hierarchy.coefficients], _SCALES)
-    bent = (population - excess * scales).at[shift].set(mode[shift] + log_share)
-    return bent, jax.nn.log_sigmoid(4 * share) - log_share
+@partial(jax.jit, static_argnums=0)
+def bend(hierarchy: Hierarchy, ridge: Ridge, personal: Array) -> Array:
+    """The change to make to [participant, coefficient] values. It is two shears, so it keeps volume."""
+    index, scales = _personal(hierarchy), _SCALES[ridge.steps is None :]
+    wanted = ridge.moments + (ridge.slopes * (personal - ridge.anchor)[:, None]).sum(axis=-1)
+    log_sd, mean = jax.vmap(partial(_moments, hierarchy, ridge.steps))(ridge.terms, personal).T
+    one_hot = np.eye(personal.shape[1], dtype="f4")
+    change = jnp.zeros_like(personal)
+    if index.keys() >= set(scales):  # only scaling them together sets the SD
+        excess = log_sd - wanted[:, 0]
+        change, mean = (
+            -jnp.outer(excess, sum(one_hot[index[name]] for name in scales)),
+            mean * jnp.exp(-excess),
+        )
+    return change + jnp.outer(wanted[:, 1] - mean, one_hot[index["shift_ms"]])

@@ -85,7 +85,7 @@ def delay_weights(networks: Networks, inputs: Array, choice: Array, onset: Array
 
 
 def step_probability(weights: Array, step: Array, choice: ArrayLike = 0) -> Array:
-    """[..., M] the chance of each of M outcomes, from [..., weight]; a step past the deadline is a time-out."""
+    """[..., M] the chances of M outcomes, from [..., weight]; a step past the deadline is a time-out."""
     index = jnp.minimum(step, DEADLINE) - 1
     lower, pair = choice * len(KNOTS) + jnp.asarray(_LOWER)[index], jnp.asarray(_PAIR)[index]
     below, above = (jnp.take_along_axis(weights, lower + i, axis=-1, mode="clip") for i in (0, 1))

@@ -8,25 +8,29 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from scipy.special import gammainc
 
 from .fast_form import BASIS, STEPS
 from .task import DEADLINE
 
 BINS, WIDTH = 96, 0.08
-FIRST = -3.5 * WIDTH  # the fifth bin starts at one step, and the grid ends near 1,400
+FIRST = -0.5  # the grid runs from about 0.75 to 1,000 steps
 _EDGES = np.exp(FIRST + WIDTH * (np.arange(BINS) + 0.5))
 
-# Late steps that share a bin are pooled at their mean.
-_POOL = np.unique(np.floor(np.log(STEPS) / WIDTH), return_inverse=True)[1]
-_MEMBERS = np.eye(_POOL.max() + 1, dtype="f4")[_POOL]
-_REMAINDER = _EDGES - (STEPS @ _MEMBERS / _MEMBERS.sum(axis=0))[:, None]
-_TRIANGLES = np.vstack([BASIS, STEPS == DEADLINE], dtype="f4") @ _MEMBERS
+# A step lasts a gamma-distributed time. Were all steps equally long, the density would have a bump for
+# each, and fitting bumps to noise splits the posterior into many modes.
+STEP_SHAPE = 3
+_CUTS = np.r_[np.arange(0, 3, 0.3), np.geomspace(3, 130, 38), np.inf]  # decision times, in mean steps
+_MIDDLES = np.minimum(_CUTS[1:] + _CUTS[:-1], 2 * 135) / 2
+_DURATIONS = np.diff(gammainc(STEP_SHAPE * STEPS[:, None], STEP_SHAPE * _CUTS))
+_TRIANGLES = (np.vstack([BASIS, STEPS == DEADLINE]) @ _DURATIONS).astype("f4")
+_REMAINDER = _EDGES - _MIDDLES[:, None]
 _LOG_REMAINDER = np.where(_REMAINDER > 1e-6, np.log(np.abs(_REMAINDER) + 1e-9), -99).astype("f4")
-_LOG_REMAINDER[:, -3:] = 99  # the last bin in use takes the overflow
+_LOG_REMAINDER[:, :3], _LOG_REMAINDER[:, -3:] = -99, 99  # the outermost bins in use take what lies beyond
 
 
 def cumulative_kernel(motor_steps: Array, motor_sd: Array) -> Array:
-    """[knot + 1, bin] the chance of an answer by each bin's end, for each triangle of steps and for the deadline."""
+    """[knot + 1, bin] the chance of an answer by each bin's end, for each triangle and the deadline."""
     deviate = (_LOG_REMAINDER - jnp.log(motor_steps)) / motor_sd
     return _TRIANGLES @ (1 + jax.lax.erf(deviate / 2**0.5)) / 2
 
@@ -62,5 +66,5 @@ def draw_times(
     rng: np.random.Generator,
 ) -> np.ndarray:
     """The times in ms that the grid describes."""
-    noise = rng.normal(size=(2, *steps.shape))
+    noise, steps = rng.normal(size=(2, *steps.shape)), rng.gamma(STEP_SHAPE * steps) / STEP_SHAPE
     return (step_ms * steps + motor_ms * np.exp(motor_sd * noise[0])) * np.exp(WIDTH / 3**0.5 * noise[1])

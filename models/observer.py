@@ -31,7 +31,7 @@ class Observer(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    """Sufficient statistics of some samples: the counts on the ring and at the centre, and their resultant."""
+    """Sufficient statistics of samples: the counts on the ring and at the centre, and their resultant."""
 
     ring: Array
     centre: Array

@@ -80,7 +80,7 @@ class Link(NamedTuple):
 
     def natural(self, free: ArrayLike) -> Array:
         bent = self._bent(free)
-        return jnp.where(self.logarithmic, jnp.exp(bent), bent)
+        return jnp.where(self.logarithmic, jnp.exp(bent * self.logarithmic), bent)
 
     def free(self, natural: np.ndarray) -> np.ndarray:
         """The inverse of `natural`; the ends of the range map to infinity."""
@@ -115,22 +115,18 @@ def log_priors(parameters: tuple[Parameter, ...], free: Array) -> Array:
 
 @cache
 def prior_quantiles(parameters: tuple[Parameter, ...]) -> np.ndarray:
-    """[2000, parameter] evenly spaced quantiles on the unbounded scale, by zooming a grid in on each prior."""
+    """[2000, parameter] evenly spaced quantiles on the unbounded scale, from ever finer grids."""
     if not parameters:
         return np.empty((2000, 0))
-    levels = (np.arange(2000) + 0.5) / 2000
-    reach = [30 + 10 * (not p.logarithmic) * np.abs(p.prior.arguments).max() for p in parameters]
-    ends = np.outer([-1, 1], reach)
-    for _ in range(3):
-        grid = np.linspace(*ends, 4001)
-        log_mass = np.nan_to_num(
-            np.asarray(log_priors(parameters, (grid[1:] + grid[:-1]) / 2), float), nan=-np.inf
-        )
+    levels = [1e-5, *(np.arange(2000) + 0.5) / 2000, 1 - 1e-5]
+    grid = np.outer(np.sinh(np.linspace(-14, 14, 4001)) / 10, np.ones(len(parameters)))
+    for _ in range(2):
+        log_density = np.asarray(log_priors(parameters, (grid[1:] + grid[:-1]) / 2), float)
+        log_mass = np.nan_to_num(log_density, nan=-np.inf) + np.log(np.diff(grid, axis=0))
         mass = np.pad(np.exp(log_mass - log_mass.max(axis=0)).cumsum(axis=0), ((1, 0), (0, 0)))
-        found = np.transpose(
-            [np.interp([1e-5, *levels, 1 - 1e-5], m / m[-1], g) for m, g in zip(mass.T, grid.T, strict=True)]
-        )
-        ends = found[[0, -1]] + (grid[1] - grid[0]) * np.array([[-1], [1]])
+        found = np.transpose([np.interp(levels, m / m[-1], g) for m, g in zip(mass.T, grid.T, strict=True)])
+        # Half of the next grid is even, and half follows the mass, so that heavy tails cost no detail.
+        grid = np.sort(np.vstack([np.linspace(found[0] - 1e-3, found[-1] + 1e-3, 1999), found]), axis=0)
     return found[1:-1]
 
 

@@ -1,4 +1,4 @@
-"""The observers that policies and fast likelihoods are built for. Nothing is computed outside these ranges."""
+"""The observers that policies and fast likelihoods are built for. Nothing is fitted outside them."""
 
 import numpy as np
 

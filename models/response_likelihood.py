@@ -32,7 +32,7 @@ class Cells(NamedTuple):
 
 
 class Answers(NamedTuple):
-    """Rows of the table of answers: each cell's correct one, then any answer in each cell, then these errors."""
+    """The table of answers: each cell's correct one, then any answer in each, then these errors."""
 
     cell: np.ndarray  # [error]
     exact: np.ndarray  # [error, K] one for each choice that the answer allows
@@ -78,12 +78,12 @@ def cell_inputs(networks: Networks, values: Values, cells: Cells) -> Array:
 
 
 def step_moments(networks: Networks, prior: Array, label: np.ndarray, values: Values) -> tuple[Array, Array]:
-    """The mean and variance of the onset on one trial, given that there is one."""
+    """The mean and variance of one trial's decision time, in mean steps."""
     steps = fast_form.choice_table(
         fast_form.choice_weights(networks, _inputs(networks, values, prior, label))
     ).sum(0)
     total, first, second = np.vander(fast_form.STEPS, 3, increasing=True).T @ steps
-    return first / total, second / total - (first / total) ** 2
+    return first / total, (second + first / motor.STEP_SHAPE) / total - (first / total) ** 2
 
 
 def _answer_rows(weights: Array, answers: Answers, slip: Array | float) -> Array:

@@ -1,5 +1,7 @@
 """The response models' parameters, their priors, and which of them a design gives a role."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from ..data.study import Study
@@ -23,18 +25,17 @@ PARAMETERS = {
         _observer_rate("eta_noise", "Beta(1, 5)", spread=0.5),
         _observer_rate("eta_rand", "Beta(1.2, 3)"),
         _observer_rate("eta_trans", "Beta(1.2, 3)"),
-        positive(
-            "error_cost", "LogNormal(0, 0.7)", *RANGES["error_cost"], spread=0.5, typical=_PAPER["error_cost"]
-        ),
+        positive("error_cost", "LogNormal(0, 0.7)", *RANGES["error_cost"], typical=_PAPER["error_cost"]),
         real("grammar_weight", "Normal(0.6, 0.5)", *RANGES["grammar_weight"], bend=8, spread=0.2, typical=1),
         real("repeat_bias", "Normal(0, 0.7)", -3, 3, spread=0.5),
         positive("prior_strength", "LogNormal(2.5, 1.2)", 0.1, 1e4, spread=0.7, typical=10),
         positive("forgetting", "LogNormal(-6, 1.5)", 1e-6, 0.5, spread=0.7, typical=0.002),
-        positive("step_ms", "LogNormal(3, 0.5)", 2, 300, spread=0.4, typical=20),
-        positive("shift_ms", "LogNormal(5, 0.5)", 1, 3000, spread=0.4, typical=150),
+        # Shared: were it each person's own, it would trade off with their kappa in separate modes.
+        positive("step_ms", "LogNormal(3, 0.5)", 2, 300, typical=20),
+        real("shift_ms", "Normal(150, 70)", spread=60, typical=150),
         positive("motor_ms", "LogNormal(5.3, 0.7)", 5, 10_000, spread=0.5, typical=150),
         # Narrow, or the motor time can mimic the decision's skew and the posterior splits in two.
-        positive("motor_sd", "LogNormal(-1.5, 0.1)", 0.05, 2, spread=0.15, typical=0.22),
+        positive("motor_sd", "LogNormal(-1.5, 0.1)", 0.05, 2, typical=0.22),
         rate("slip", "Beta(1.5, 30)", 0.5, spread=1, typical=0.02),
         rate("error_rate", "Beta(1.5, 15)", spread=1, typical=0.04),
         real("error_surprisal", "Normal(0, 0.5)", spread=0.2),
@@ -74,6 +75,10 @@ def parameters_for(
         "lapse_correct": in_ms and answered,
     }
     table = PARAMETERS | ({"motor_sd": _REGRESSION_SD} if regression else {})
+    if not grammar.centre:  # the fast form takes any prior, so the whole range is open
+        table["eta_noise"] = replace(table["eta_noise"], high=1)
+    if in_ms:  # one person's data cannot tell it from their weight on the grammar
+        table["eta_noise"] = replace(table["eta_noise"], spread=0)
     return [table[name] for name in table if has_role.get(name, in_ms)] + [
         _time_effect(name, column) for name, column in covariates.items()
     ]

@@ -48,7 +48,7 @@ def running_beliefs(
 
 
 def log_density(chain: Chain, angles: Array, trials: Evidence, values: Mapping[str, Array]) -> Array:
-    """[1, trial] log p(a trial's samples | earlier trials), by the forward algorithm: the states are summed out.
+    """[1, trial] log p(a trial's samples | earlier trials), with the states summed out.
 
     The experimenter's sequence follows the grammar, so memory has no part in it.
     """

@@ -34,8 +34,8 @@ def _source(fit: xr.DataTree) -> list[Block]:
         return ["The model is the regression. Replicated data are drawn from it at posterior draws."]
     error = float(fit.attrs["fast_form_error"])
     text = (
-        "Replicated data come from the full simulator, sample by sample, at posterior draws. Sampling used a fast "
-        f"form of the likelihood, whose total variation from the reference at those draws is {error:.3f}."
+        "Replicated data come from the full simulator, sample by sample, at posterior draws. Sampling used a "
+        f"fast form of the likelihood, whose total variation from the reference there is {error:.3f}."
     )
     if error <= FAST_FORM_LIMIT:
         return [text]
@@ -108,8 +108,9 @@ def _by_group(
             axis.set(xlabel=name, ylabel=label, xlim=(-0.6, len(labels) - 0.4))
     share = np.concatenate(inside).mean()
     caption = (
-        "Observed (dots) and the middle 95% of the replicates (bars): the 10th, 50th and 90th percentiles of time"
-        f"{', and errors' * has_errors}. {share:.0%} of the dots lie within their bars; a true model would give about 90%."
+        "Observed (dots) and the middle 95% of the replicates (bars): the 10th, 50th and 90th percentiles "
+        f"of time{', and errors' * has_errors}. {share:.0%} of the dots lie within their bars; a true model "
+        "would give about 90%."
     )
     blocks: list[Block] = [Figure(figure, caption)]
     if (late := trials["timed_out"].mean()) > 0:
@@ -143,8 +144,8 @@ def _effects(fit: xr.DataTree) -> list[Block]:
             "In this design surprisal and entropy do not vary apart from each other and the effects on time."
         ]
     sentences = [
-        f"{row.measure.capitalize()} changes time by {row.observed:+.1f} {row.unit} (SE {row.se:.1f}). The model "
-        f"gives {row.predicted:+.1f}, {'which matches' if row.matched else 'which does not match'}."
+        f"{row.measure.capitalize()} changes time by {row.observed:+.1f} {row.unit} (SE {row.se:.1f}). "
+        f"The model gives {row.predicted:+.1f}, {'which matches' if row.matched else 'which does not match'}."
         for row in effects.itertuples()
     ]
     names = ["Measure", "Unit", "Observed", "SE", "Predicted", "SD over replicates", "Within two SDs"]
@@ -167,5 +168,5 @@ def _learning(fit: xr.DataTree) -> list[Block]:
     axis.plot(curves.mean(axis=1), color=BLUE, linewidth=2)
     axis.axhline(np.log2(table.filter(like="prior_").shape[1]), color=GREY, linestyle="--")
     axis.set(xlabel="trial", ylabel="surprisal (bits)")
-    caption = "How surprised the fitted observer is by the targets: each participant, their mean, and a guess (dashed)."
+    caption = "The fitted observer's surprisal: each participant, their mean, and a guess's (dashed)."
     return [Figure(figure, caption)]

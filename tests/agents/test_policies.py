@@ -68,7 +68,8 @@ def test_a_policy_of_format_version_1_still_plays():
 
 
 def test_using_a_policy_loads_neither_torch_nor_pymc():
-    code = "import seqbayes, sys; seqbayes.fit_responses; seqbayes.load_policy(); print({'torch', 'pymc'} & set(sys.modules))"
+    code = "import seqbayes, sys; seqbayes.fit_responses; seqbayes.load_policy()"
+    code += "; print({'torch', 'pymc'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

@@ -63,8 +63,20 @@ def test_the_map_to_the_models_sites_knows_its_jacobian():
     model, rng = model_for(simulated(participants=2, trials=60)), np.random.default_rng(0)
     hierarchy, mode = model.hierarchy, personal(model)[0, 0, 0]
     roots = rng.normal(size=(2, len(mode), len(mode)))
-    quadratic = Quadratic(mode, rng.normal(size=(2, len(mode))), roots @ roots.mT, 0 * mode, 0 * mode + 30)
-    problem = Problem(model.units, None, quadratic, find_ridge(hierarchy, model.step_moments(), mode))
+    quadratic = Quadratic(
+        mode,
+        personal(model)[0, 0],
+        rng.normal(size=(2, len(mode))),
+        roots @ roots.mT,
+        0 * mode,
+        0 * mode + 30,
+    )
+    problem = Problem(
+        model.units,
+        None,
+        quadratic,
+        find_ridge(hierarchy, model.units, model.step_moments(), quadratic.personal),
+    )
     shapes = (1, len(mode) + len(hierarchy.spreads)), (2, len(hierarchy.varying))
     flat, unravel = ravel_pytree(Position(*(rng.normal(0, 0.7, shape).astype("f4") for shape in shapes)))
     jacobian = jax.jit(jax.jacfwd(lambda at: ravel_pytree(sites_at(hierarchy, problem, unravel(at))[0])[0]))(
