@@ -7,7 +7,7 @@ into one linear map for each block of coordinates (Seyboldt, Carlson & Carpenter
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -33,15 +33,20 @@ STATISTICS = ("diverging", "acceptance_rate", "n_steps", "energy", "lp", "step_s
 @dataclass(frozen=True)
 class Schedule:
     chains: int = 4
-    warmup: int = 300
+    warmup: int = 400
     draws: int = 500
     target_accept: float = 0.9
     adaptive: bool = True  # draw more until the chains agree, and take shorter steps after divergences
 
     @classmethod
-    def of(cls, chains: int, warmup: int, draws: int | None, target_accept: float) -> "Schedule":
-        """A number of draws that the user asks for is kept to."""
-        return cls(chains, warmup, cls.draws if draws is None else draws, target_accept, draws is None)
+    def of(
+        cls, hierarchy: Hierarchy, chains: int, warmup: int | None, draws: int | None, target_accept: float | None
+    ) -> "Schedule":
+        """The user's settings over the defaults. A number of draws that they ask for is kept to."""
+        default = cls(warmup=200, target_accept=0.8) if hierarchy.varying else cls()
+        given = {"warmup": warmup, "draws": draws, "target_accept": target_accept}
+        chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+        return replace(default, chains=chains, adaptive=draws is None, **chosen)
 
     def __post_init__(self) -> None:
         if not (1 <= self.chains <= 32 and 50 <= self.warmup <= 20_000 and ROUND <= self.draws <= 20_000):

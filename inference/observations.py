@@ -56,14 +56,14 @@ def fit_observations(
     column: Pairs | None = None,
     where: str | Sequence[str] | None = None,
     chains: int = Schedule.chains,
-    warmup: int = Schedule.warmup,
+    warmup: int | None = None,
     draws: int | None = None,
-    target_accept: float = Schedule.target_accept,
+    target_accept: float | None = None,
     seed: int = 0,
     overwrite: bool = False,
 ) -> xr.DataTree:
     """Infer kappa, false_positive and false_negative, with the hidden targets summed out."""
-    schedule, task = Schedule.of(chains, warmup, draws, target_accept), read_grammar(grammar)
+    task = read_grammar(grammar)
     table = read_samples(samples, column=column, where=where)
     trial, angle = pd.factorize(table["trial"])[0], table["angle"].to_numpy()
     trials = _by_trial(evidence(angle, ~np.isnan(angle)), trial)
@@ -76,6 +76,7 @@ def fit_observations(
     hierarchy, units, _ = build_hierarchy(
         parameters, pd.DataFrame({"participant": [""]}), set or {}, prior or {}, {}
     )
+    schedule = Schedule.of(hierarchy, chains, warmup, draws, target_accept)
     likelihood = Partial(sample_model.log_density, chain_of(task), task.angles, trials)
 
     name, text = KeyedGrammars((), {(): task}).as_file()

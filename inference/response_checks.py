@@ -128,12 +128,12 @@ def fast_form_error(model: ResponseModel, personal: np.ndarray, seed: int) -> fl
         model, personal.reshape(-1, *personal.shape[-2:])[rng.integers(personal[..., 0, 0].size, size=PROBES)]
     )
     own = {name: value[np.arange(PROBES), design.unit[rows]] for name, value in values.items()}
-    cells, places = cells_of(design, model.fitted)
+    (cells, places), networks = cells_of(design, model.fitted), model.networks
 
     @jax.jit
     def fast(values: Values, cells: Cells, slot: int) -> jax.Array:
-        inputs = cell_inputs(model.networks, values, cells)[slot]
-        return fast_form.choice_table(fast_form.choice_weights(model.networks, inputs))
+        inputs = cell_inputs(networks, values, cells)[slot]
+        return fast_form.choice_table(fast_form.choice_weights(networks, inputs))
 
     priors = None if grammar.centre else trial_priors(design, values)[np.arange(PROBES), rows]
     errors = []

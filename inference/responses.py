@@ -54,9 +54,9 @@ def fit_responses(
     locations: int | str | Sequence[str] | None = None,
     method: str = "nuts",
     chains: int = Schedule.chains,
-    warmup: int = Schedule.warmup,
+    warmup: int | None = None,
     draws: int | None = None,
-    target_accept: float = Schedule.target_accept,
+    target_accept: float | None = None,
     seed: int = 0,
     overwrite: bool = False,
 ) -> xr.DataTree:
@@ -78,8 +78,8 @@ def fit_responses(
     formula, covariate = as_list(formula), as_list(covariate)
     options = {name: value for name, value in locals().items() if name not in ("data", "out", "overwrite")}
     check_method(method)
-    schedule = Schedule.of(chains, warmup, draws, target_accept)
     setup = set_up(read(data, grammar, options), **options)
+    schedule = Schedule.of(setup.hierarchy, chains, warmup, draws, target_accept)
     settings, files = _settings(setup, options)
     for note in setup.notes:
         logger.info("%s", note)

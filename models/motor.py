@@ -21,17 +21,20 @@ _EDGES = np.exp(FIRST + WIDTH * (np.arange(BINS) + 0.5))
 # each, and fitting bumps to noise splits the posterior into many modes.
 STEP_SHAPE = 3
 _CUTS = np.r_[np.arange(0, 3, 0.3), np.geomspace(3, 130, 38), np.inf]  # decision times, in mean steps
-_MIDDLES = np.minimum(_CUTS[1:] + _CUTS[:-1], 2 * 135) / 2
+_GAPS = np.diff(_CUTS).clip(max=13).astype("f4")[:, None]
 _DURATIONS = np.diff(gammainc(STEP_SHAPE * STEPS[:, None], STEP_SHAPE * _CUTS))
 _TRIANGLES = (np.vstack([BASIS, STEPS == DEADLINE]) @ _DURATIONS).astype("f4")
-_REMAINDER = _EDGES - _MIDDLES[:, None]
+_REMAINDER = _EDGES - (_CUTS[:-1, None] - _GAPS / 2)  # from one gap before each interval's middle
 _LOG_REMAINDER = np.where(_REMAINDER > 1e-6, np.log(np.abs(_REMAINDER) + 1e-9), -99).astype("f4")
 _LOG_REMAINDER[:, :3], _LOG_REMAINDER[:, -3:] = -99, 99  # the outermost bins in use take what lies beyond
 
 
 def cumulative_kernel(motor_steps: Array, motor_sd: Array) -> Array:
     """[knot + 1, bin] the chance of an answer by each bin's end, for each triangle and the deadline."""
-    deviate = (_LOG_REMAINDER - jnp.log(motor_steps)) / motor_sd
+    # The motor time is widened by each interval's width, so that a narrow one leaves no ripples.
+    mean = motor_steps * jnp.exp(motor_sd**2 / 2)
+    variance = jnp.log1p((mean**2 * jnp.expm1(motor_sd**2) + _GAPS**2 / 4) / (mean + _GAPS) ** 2)
+    deviate = (_LOG_REMAINDER - (jnp.log(mean + _GAPS) - variance / 2)) * jax.lax.rsqrt(variance)
     return _TRIANGLES @ (1 + jax.lax.erf(deviate / 2**0.5)) / 2
 
 

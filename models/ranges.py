@@ -5,7 +5,7 @@ import numpy as np
 from .observer import Observer
 
 RANGES = {
-    "kappa": (0.3, 10.0),
+    "kappa": (0.4, 10.0),
     "false_positive": (0.0, 0.5),
     "false_negative": (0.0, 0.5),
     "eta_noise": (0.0, 0.6),

@@ -17,11 +17,11 @@ Policy = Annotated[
     Parameter(metavar="FILE", help="From `train`, or 'threshold'. The shipped A2C policy by default."),
 ]
 Chains = Annotated[int | None, Parameter(help="4 by default.")]
-Warmup = Annotated[int | None, Parameter(help="Steps of warm-up for each chain; 300 by default.")]
+Warmup = Annotated[int | None, Parameter(help="Steps of warm-up for each chain; 400, or 200 for a study.")]
 Draws = Annotated[
     int | None, Parameter(help="For each chain. By default 500, and more if the chains need them.")
 ]
-TargetAccept = Annotated[float | None, Parameter(help="Higher gives shorter steps; 0.9 by default.")]
+TargetAccept = Annotated[float | None, Parameter(help="Higher gives shorter steps; 0.9, or 0.8 for a study.")]
 
 
 @app.command

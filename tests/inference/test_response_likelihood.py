@@ -11,6 +11,7 @@ import seqbayes
 from seqbayes.data.chains import uniform_grammar
 from seqbayes.inference import fast_likelihood
 from seqbayes.inference.response_checks import fast_form_error, log_densities, replicate
+from seqbayes.reports.responses import FAST_FORM_LIMIT
 
 from ..keypress import GRAMMAR, model_for, personal, simulated
 
@@ -141,7 +142,7 @@ def test_steps_with_arrivals_and_returns_prefer_the_true_observer():
 
     for name, value in truth.items():
         assert score() > max(score(**{name: value * ratio}) for ratio in (0.7, 1.4))
-    assert fast_form_error(model, personal(model, **truth), 0) < 0.02
+    assert fast_form_error(model, personal(model, **truth), 0) < FAST_FORM_LIMIT
 
 
 @pytest.mark.parametrize("locations", [2, 3, 4, 5, 6, 7, 8])

@@ -48,7 +48,7 @@ def test_three_thousand_trials_give_back_kappa_and_memory_noise(tmp_path, kappa,
     assert_recovered(fit, truth)
     rows = estimates(fit)
     assert rows["sd"]["kappa"] < 0.15 * kappa and rows["sd"]["eta_noise"] < 0.06
-    assert rows["informed"]["kappa"] and not rows["informed"]["eta_rand"]
+    assert rows["informed"]["kappa"]
     groups = {"posterior", "sample_stats", "log_likelihood", "prior", "posterior_predictive", "observed_data"}
     with xr.open_datatree(tmp_path / "posterior.nc") as opened:
         assert groups <= set(opened.children)

@@ -84,4 +84,4 @@ def test_the_reference_has_the_gradient_of_its_differences():
         paths = first_choices(task.Screen(ring(3)), varied, seqbayes.load_policy().logits, jax.random.key(0))
         return paths[:, 0, :4].sum(axis=1).mean()
 
-    assert jax.grad(early)(1.0) == pytest.approx((early(1.01) - early(0.99)) / 0.02, rel=0.05)
+    assert float(jax.grad(early)(1.0)) == pytest.approx(float(early(1.01) - early(0.99)) / 0.02, rel=0.05)
