@@ -1,6 +1,7 @@
 """Advantage actor-critic. JAX plays the task, PyTorch takes the gradient, and only reward teaches."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from functools import partial
 from itertools import cycle
@@ -69,6 +70,18 @@ def _initial_weights(layers: dict[str, tuple[int, int]], rng: np.random.Generato
     }
 
 
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """The networks are too small to gain from more, and PyTorch's idle threads would starve JAX."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@_one_thread()
 def a2c(
     tasks: Sequence[tuple[Screen, Script]], recipe: Recipe, seed: int, progress: Callable[[float], None]
 ) -> Policy:

@@ -51,7 +51,7 @@ def _separate_examples(grammar: Grammar, policy: Policy, rng: np.random.Generato
     prior, observer = random_priors(rows, locations, rng), random_observers((rows,), rng)
     target = draw_from(0.6 * prior + 0.4 / locations, rng)
     repeated = jax.tree.map(lambda values: np.repeat(values, REPEATS, axis=0), (target, prior, observer[:-1]))
-    script = separate_trials(*repeated[:2], Observer(*repeated[2]))
+    script = separate_trials(repeated[0], repeated[1], Observer(*repeated[2]))
     played = play(screen_of(grammar), script, policy.logits, int(rng.integers(2**31)))
     choice, onset, arrival, _ = (part.reshape(rows, REPEATS) for part in played)
     choice, prior = (choice - target[:, None]) % locations, from_target(prior, target)
@@ -177,4 +177,6 @@ def distil(grammar: Grammar, policy: Policy, trials: int, progress: Callable[[fl
     networks = learn_choices(seen, locations, rng)
     progress(0.9)
     networks |= learn_delays(seen, locations, rng)
-    return networks | learn_returns(seen, rng) if grammar.centre else networks
+    if grammar.centre:
+        networks |= learn_returns(seen, rng)
+    return networks

@@ -15,9 +15,9 @@ def outcomes(fit: xr.DataTree) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
     """The fitted trials, and [1 + replicate, trial] times and errors with the observed ones first."""
     if fit.attrs["kind"] != "responses":
         raise InputError(f"This is a fit of {fit.attrs['kind']}, not of responses.")
-    seen, replicated = fit["observed_data"], fit["posterior_predictive"]
+    seen, replicated = fit["observed_data"].to_dataset(), fit["posterior_predictive"].to_dataset()
     time, correct = (
-        np.vstack([seen[name].values, np.concatenate(replicated[name].values)])
+        np.vstack([seen[name].values, *replicated[name].values])
         for name in ("rt_ms" if "rt_ms" in seen else "onset_steps", "correct")
     )
     trials = table_of(fit, "trials")

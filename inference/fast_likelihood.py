@@ -39,7 +39,7 @@ def is_symmetric(grammar: Grammar, policy: Policy) -> bool:
 
 def file_name(grammar: Grammar, policy: Policy) -> str:
     """Named by all that it depends on. Without centre trials, one serves every grammar on the screen."""
-    screen = [] if is_symmetric(grammar, policy) else [grammar.angles]
+    screen: list[np.ndarray] = [] if is_symmetric(grammar, policy) else [grammar.angles]
     if grammar.centre:
         screen += [
             grammar.emits,

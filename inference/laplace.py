@@ -17,6 +17,7 @@ from jax import Array
 from jax.scipy.linalg import solve_triangular
 from numpyro.infer.util import log_density
 
+from ..models.arrays import AnyArray
 from ..models.hierarchy import Hierarchy, Likelihood, Units, pooled_model
 from ..models.parameters import log_priors, prior_quantiles
 from .ridge import Ridge, StepMoments, bend, find_ridge
@@ -41,8 +42,8 @@ class Quadratic(NamedTuple):
 class Position(NamedTuple):
     """Blocks of coordinates; the sampler learns correlations within each."""
 
-    shared: Array  # [1, coefficient + spread]
-    personal: Array  # [participant, varying]
+    shared: AnyArray  # [1, coefficient + spread]
+    personal: AnyArray  # [participant, varying]
 
 
 class Problem(NamedTuple):
@@ -70,7 +71,7 @@ def place(hierarchy: Hierarchy, quadratic: Quadratic, position: Position) -> tup
     )
     pull = both[..., -1] - both[..., :-1] @ offset + position.personal
     deviations = solve_triangular(own, pull[..., None], lower=True, trans=1)[..., 0]
-    log_jacobian = -sum(jnp.log(jnp.diagonal(factor, axis1=-2, axis2=-1)).sum() for factor in (own, shared))
+    log_jacobian = -jnp.log(jnp.diagonal(own, axis1=1, axis2=2)).sum() - jnp.log(jnp.diag(shared)).sum()
     return {
         "population": quadratic.population + offset,
         "spreads": spreads,

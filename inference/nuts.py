@@ -21,6 +21,7 @@ from jax import Array
 from ..data.errors import InputError
 from ..models.hierarchy import Hierarchy
 from .claim import Run
+from .jumps import jump, propose, slow_archive
 from .laplace import Position, Problem, log_posterior
 
 ROUND = 10  # iterations between looks at the step size, the progress bar and Ctrl-C
@@ -40,7 +41,12 @@ class Schedule:
 
     @classmethod
     def of(
-        cls, hierarchy: Hierarchy, chains: int, warmup: int | None, draws: int | None, target_accept: float | None
+        cls,
+        hierarchy: Hierarchy,
+        chains: int,
+        warmup: int | None,
+        draws: int | None,
+        target_accept: float | None,
     ) -> "Schedule":
         """The user's settings over the defaults. A number of draws that they ask for is kept to."""
         default = cls(warmup=200, target_accept=0.8) if hierarchy.varying else cls()
@@ -69,7 +75,13 @@ class Chains(NamedTuple):
 
 @partial(jax.jit, static_argnums=0)
 def _iterate(
-    hierarchy: Hierarchy, problem: Problem, factor: Position, step_size: Array, state: HMCState, seed: Array
+    hierarchy: Hierarchy,
+    problem: Problem,
+    factor: Position,
+    step_size: Array,
+    state: HMCState,
+    seed: Array,
+    proposals: Array,
 ) -> tuple[HMCState, Array]:
     """One iteration of one chain, from the origin of its whitened frame.
 
@@ -86,8 +98,10 @@ def _iterate(
 
     origin = state._replace(position=jax.tree.map(jnp.zeros_like, state.position))
     metric = jnp.ones(sum(block.size for block in state.position))
-    key = jax.random.wrap_key_data(seed, impl="threefry2x32")
+    key, jumping = jax.random.split(jax.random.wrap_key_data(seed, impl="threefry2x32"))
     new, info = nuts.build_kernel()(key, origin, log_density, step_size, metric, MAX_DOUBLINGS)
+    if not hierarchy.varying:
+        new = jump(log_density, new, proposals, jumping)
     figures = (info.is_divergent, info.acceptance_rate, info.num_integration_steps, info.energy)
     return new._replace(position=moved(new.position)), jnp.array([*figures, new.logdensity, step_size])
 
@@ -115,12 +129,17 @@ def _remap(chains: Chains) -> Chains:
     for factor, positions, history, latest in zip(
         chains.factor, chains.positions, chains.gradients, chains.state.logdensity_grad, strict=True
     ):
-        positions, history = (np.concatenate(part[:, since:]) for part in (positions, history))
-        change = _fisher_factor(np.matvec(np.linalg.inv(factor), positions), history)
+        draws, slopes = (np.concatenate(part[:, since:]) for part in (positions, history))
+        change = _fisher_factor(np.matvec(np.linalg.inv(factor), draws), slopes)
         factors.append((factor @ change).astype("f4"))
         gradients.append(np.vecmat(latest, change).astype("f4"))
     state = chains.state._replace(logdensity_grad=Position(*gradients))
     return _cleared(chains._replace(factor=Position(*factors), state=state))
+
+
+def _archive(chains: Chains) -> np.ndarray:
+    draws = np.concatenate(chains.positions.shared[:, :, 0])
+    return slow_archive(draws @ np.linalg.inv(chains.factor.shared[0]).T)
 
 
 def _cleared(chains: Chains) -> Chains:
@@ -168,24 +187,24 @@ def sample(
     def one_round(chain: int) -> tuple[HMCState, np.ndarray]:
         state, history = jax.tree.map(lambda part: part[chain], chains.state), []
         fixed = jax.device_put((problem, chains.factor, np.float32(chains.step_size)))
-        for key in np.random.default_rng([seed, int(chains.rounds), chain]).integers(
-            2**32, size=(ROUND, 2), dtype="u4"
-        ):
-            state, statistics = compiled(*fixed, state, key)
+        rng = np.random.default_rng([seed, int(chains.rounds), chain])
+        for key in rng.integers(2**32, size=(ROUND, 2), dtype="u4"):
+            state, statistics = compiled(*fixed, state, key, propose(archive, rng))
             history.append(jax.device_get((state, statistics)))
         return _stacked(history)
 
     def finished() -> bool:
-        extra, left = divmod(chains.rounds - warmup - draws, max(1, draws // 2))
-        diverged = chains.statistics[..., STATISTICS.index("diverging")].any()
+        extra, left = divmod(int(chains.rounds) - warmup - draws, max(1, draws // 2))
+        diverged = bool(chains.statistics[..., STATISTICS.index("diverging")].any())
         return extra >= 0 and not left and (extra >= extensions or diverged or enough(chains.positions))
 
     first = jax.tree.map(lambda part: part[0], chains.state)
-    compiled = _iterate.lower(
-        hierarchy, problem, chains.factor, np.float32(1), first, np.zeros(2, "u4")
-    ).compile()
+    archive = _archive(chains)
+    example = (np.float32(1), first, np.zeros(2, "u4"), propose(archive, np.random.default_rng(0)))
+    compiled = _iterate.lower(hierarchy, problem, chains.factor, *example).compile()
     with ThreadPoolExecutor(min(schedule.chains, os.cpu_count() or 1)) as pool:
         while not finished():
+            archive = _archive(chains)
             states, statistics = _stacked(pool.map(one_round, range(schedule.chains)))
             done = int(chains.rounds) + 1
             gradients = states.logdensity_grad if done <= warmup else chains.gradients

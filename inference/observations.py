@@ -27,7 +27,7 @@ from .pooled import dataset, fit_pooled, parameter_groups
 
 
 def _by_trial(seen: Evidence, trial: np.ndarray) -> Evidence:
-    return Evidence(*(np.bincount(trial, np.asarray(part)) for part in seen))
+    return jax.tree.map(lambda part: np.bincount(trial, np.asarray(part)), seen)
 
 
 def _described(trials: Evidence) -> dict[str, np.ndarray]:
@@ -80,7 +80,13 @@ def fit_observations(
     likelihood = Partial(sample_model.log_density, chain_of(task), task.angles, trials)
 
     name, text = KeyedGrammars((), {(): task}).as_file()
-    settings = {"samples": "samples.csv", "grammar": name, "set": set, "prior": prior, "seed": seed}
+    settings: dict[str, object] = {
+        "samples": "samples.csv",
+        "grammar": name,
+        "set": set,
+        "prior": prior,
+        "seed": seed,
+    }
     settings |= {"chains": chains, "warmup": warmup, "draws": draws, "target_accept": target_accept}
     with claim(out, table, text, settings, overwrite=overwrite, writes=["samples.csv", name]) as run:
         if run.finished is not None:

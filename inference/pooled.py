@@ -26,6 +26,7 @@ RETRIES = 2  # with shorter steps, after divergences
 PILOTS, PILOT = 2, Schedule(chains=2, warmup=50, draws=30, target_accept=0.8)
 
 type Start = tuple[Position, Position]  # mean and SD
+type _Coefficients = tuple[np.ndarray, np.ndarray, np.ndarray]  # population, spreads and personal
 
 
 @dataclass(frozen=True)
@@ -51,13 +52,16 @@ def _placed(hierarchy: Hierarchy, problem: Problem, positions: Position) -> tupl
     return sites["population"], sites["spreads"], hierarchy.personal(**sites)
 
 
-def _coefficients(hierarchy: Hierarchy, problem: Problem, positions: Position) -> list[np.ndarray]:
+def _coefficients(hierarchy: Hierarchy, problem: Problem, positions: Position) -> _Coefficients:
     rounds = [
         np.split(np.concatenate(block), block.shape[0] * block.shape[1] // ROUND) for block in positions
     ]
     parts = [_placed(hierarchy, problem, Position(*blocks)) for blocks in zip(*rounds, strict=True)]
     leading = positions.shared.shape[:2]
-    return [np.concatenate(part).reshape(*leading, *part[0].shape[1:]) for part in zip(*parts, strict=True)]
+    population, spreads, personal = (
+        np.concatenate(part).reshape(*leading, *part[0].shape[1:]) for part in zip(*parts, strict=True)
+    )
+    return population, spreads, personal
 
 
 def _mixed(population: np.ndarray, spreads: np.ndarray, personal: np.ndarray) -> bool:
@@ -98,7 +102,7 @@ def _by_nuts(
 ) -> Draws:
     if problem.ridge is not None and hierarchy.varying:
         problem, start = _piloted(hierarchy, problem, start, seed, run)
-    coefficients: Callable[[Position], list[np.ndarray]] = partial(_coefficients, hierarchy, problem)
+    coefficients: Callable[[Position], _Coefficients] = partial(_coefficients, hierarchy, problem)
 
     def enough(positions: Position) -> bool:
         return not schedule.adaptive or _mixed(*coefficients(positions))
@@ -163,7 +167,9 @@ def fit_pooled(
     return _by_nuts(hierarchy, problem, start, schedule, seed, run)
 
 
-def dataset(variables: dict[str, np.ndarray], extra: str | None = None, **coords: Sequence) -> xr.Dataset:
+def dataset(
+    variables: dict[str, np.ndarray], extra: str | None = None, **coords: Sequence | np.ndarray
+) -> xr.Dataset:
     """[chain, draw] arrays, and [chain, draw, extra] ones."""
     dims = ("chain", "draw", extra)
     result = xr.Dataset({name: (dims[: values.ndim], values) for name, values in variables.items()})

@@ -60,8 +60,8 @@ def replicate(model: ResponseModel, chosen: np.ndarray, personal: np.ndarray, se
     error, are the observed ones.
     """
     design, rng, values = model.design, np.random.default_rng(seed), values_at(model, personal)
-    (low, high), policy = model.trials.attrs["window_ms"], model.policy and model.policy.logits
-    deadline = np.inf
+    (low, high), policy = model.trials.attrs["window_ms"], model.policy.logits if model.policy else None
+    deadline = np.full(len(design.unit), np.inf)
     if "deadline_ms" in model.trials and not (model.trials["rt_ms"] > model.trials["deadline_ms"]).any():
         deadline = design.column("deadline_ms")  # recorded late responses show that it stopped nobody
     draws, parts = personal.shape[0] * personal.shape[1], []

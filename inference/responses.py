@@ -15,6 +15,7 @@ from ..data.grammar_files import GrammarSource
 from ..data.labels import Pairs, as_list
 from ..data.table import Source
 from ..models.covariates import grammar_predictions, information
+from ..models.ranges import LOGARITHMIC, RANGES
 from . import response_checks as checks
 from .claim import claim
 from .fit import make_fit
@@ -113,6 +114,16 @@ def _heldout(setup: ResponseModel, personal: np.ndarray) -> pd.DataFrame:
     return setup.trials.loc[chosen, ["participant", "block", "trial"]].assign(log_density=log_density)
 
 
+def _at_limits(posterior: xr.Dataset) -> list[str]:
+    """A note for each parameter that the data press against the range the policy was trained on."""
+    return [
+        f"{name} lies at the end of its range, {RANGES[name][0]:g} to {RANGES[name][1]:g}: read it as a bound."
+        for name in LOGARITHMIC
+        if name in posterior
+        and np.abs(np.log(float(posterior[name].median()) / np.array(RANGES[name]))).min() < 0.15
+    ]
+
+
 def _assemble(
     setup: ResponseModel, posterior: Draws, settings: dict[str, Any], files: dict[str, bytes]
 ) -> xr.DataTree:
@@ -164,7 +175,12 @@ def _assemble(
         kind="responses",
         method=settings["method"],
         settings=settings,
-        notes=[*setup.trials.attrs["notes"], *setup.notes, *posterior.notes],
+        notes=[
+            *setup.trials.attrs["notes"],
+            *setup.notes,
+            *posterior.notes,
+            *_at_limits(groups["posterior"]),
+        ],
         tables=tables,
         arrays={"networks": setup.networks, "draws": {"personal": np.concatenate(some(400))}},
         files=files,

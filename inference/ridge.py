@@ -77,7 +77,7 @@ def bend(hierarchy: Hierarchy, ridge: Ridge, personal: Array) -> Array:
     if index.keys() >= set(scales):  # only scaling them together sets the SD
         excess = log_sd - wanted[:, 0]
         change, mean = (
-            -jnp.outer(excess, sum(one_hot[index[name]] for name in scales)),
+            -jnp.outer(excess, one_hot[[index[name] for name in scales]].sum(0)),
             mean * jnp.exp(-excess),
         )
     return change + jnp.outer(wanted[:, 1] - mean, one_hot[index["shift_ms"]])

@@ -14,10 +14,11 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from ..data.grammar import Grammar
+from .arrays import AnyArray
 from .observer import Observer, confusion_mixture
 from .task import DEADLINE
 
-type Networks = Mapping[str, Array]
+type Networks = Mapping[str, AnyArray]
 
 KNOTS = np.array([1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 28, 33, 39, 46, 54, 63, 74, 86, DEADLINE])
 STEPS = np.arange(1, DEADLINE + 1)

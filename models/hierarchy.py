@@ -18,13 +18,14 @@ from jax import Array
 
 from ..data.errors import InputError
 from ..data.priors import Prior, parse_priors
+from .arrays import AnyArray, Values
 from .formula import INTERCEPT, build_design
 from .parameters import Link, Parameter, log_priors, positive, real
 
 MAX_UNITS = 50  # for one participant
 
 # From each parameter's [unit] values to the [unit, trial] log density, zero where a unit has no trial.
-type Likelihood = Callable[[Mapping[str, Array]], Array]
+type Likelihood = Callable[[Values], Array]
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Hierarchy:
     fixed_spreads: tuple[float, ...]
     participants: int
 
-    def scales(self, spreads: Array) -> Array:
+    def scales(self, spreads: AnyArray) -> Array:
         """[..., varying] SDs, from the free spreads on their unbounded scale."""
         fixed = jnp.broadcast_to(
             jnp.array(self.fixed_spreads), (*spreads.shape[:-1], len(self.fixed_spreads))
@@ -50,7 +51,7 @@ class Hierarchy:
         place = np.eye(len(self.coefficients), dtype="f4")[list(self.varying)]
         return population[..., None, :] + (self.scales(spreads)[..., None, :] * deviations) @ place
 
-    def values(self, personal: Array, units: "Units") -> dict[str, Array]:
+    def values(self, personal: AnyArray, units: "Units") -> dict[str, Array]:
         """Each parameter's [..., unit] natural values, fixed ones too."""
         terms = personal[..., units.participant, :] * units.terms
         natural = Link.of(self.free).natural(terms @ np.eye(len(self.free), dtype="f4")[list(self.owner)])
@@ -60,7 +61,7 @@ class Hierarchy:
 
 class Units(NamedTuple):
     participant: np.ndarray  # [unit]
-    terms: np.ndarray  # [unit, coefficient]
+    terms: AnyArray  # [unit, coefficient]
 
 
 def _sample_free(name: str, parameters: tuple[Parameter, ...]) -> Array:

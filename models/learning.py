@@ -6,6 +6,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from .arrays import AnyArray
+
 BLOCK = 32  # a history's length is a multiple of this
 
 
@@ -21,7 +23,7 @@ def _sums_before(values: Array, log_decay: Array) -> Array:
     return jnp.where(between >= 0, jnp.exp(log_decay * between.clip(min=0)), 0) @ values
 
 
-def counts_before(transitions: Array, forgetting: Array) -> Array:
+def counts_before(transitions: Array, forgetting: AnyArray) -> Array:
     """[H, S, K] the decayed counts before each trial. Blocks turn the recursion into matrix products."""
     log_decay, within = jnp.log1p(-forgetting), np.arange(BLOCK)
     blocks = transitions.reshape(-1, BLOCK, transitions[0].size).astype(log_decay.dtype)
@@ -30,7 +32,7 @@ def counts_before(transitions: Array, forgetting: Array) -> Array:
     return counts.reshape(transitions.shape)
 
 
-def learned_predictions(history: History, prior_strength: Array, forgetting: Array) -> Array:
+def learned_predictions(history: History, prior_strength: AnyArray, forgetting: AnyArray) -> Array:
     """[cell, 4, K] the Dirichlet posterior mean for the true context, then thrice for a confused one."""
     counts = counts_before(jnp.asarray(history.transitions), forgetting)[history.position]
     counts += prior_strength / counts.shape[-1]

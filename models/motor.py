@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 from scipy.special import gammainc
 
+from .arrays import AnyArray
 from .fast_form import BASIS, STEPS
 from .task import DEADLINE
 
@@ -29,7 +30,7 @@ _LOG_REMAINDER = np.where(_REMAINDER > 1e-6, np.log(np.abs(_REMAINDER) + 1e-9), 
 _LOG_REMAINDER[:, :3], _LOG_REMAINDER[:, -3:] = -99, 99  # the outermost bins in use take what lies beyond
 
 
-def cumulative_kernel(motor_steps: Array, motor_sd: Array) -> Array:
+def cumulative_kernel(motor_steps: AnyArray, motor_sd: AnyArray) -> Array:
     """[knot + 1, bin] the chance of an answer by each bin's end, for each triangle and the deadline."""
     # The motor time is widened by each interval's width, so that a narrow one leaves no ripples.
     mean = motor_steps * jnp.exp(motor_sd**2 / 2)
@@ -38,7 +39,7 @@ def cumulative_kernel(motor_steps: Array, motor_sd: Array) -> Array:
     return _TRIANGLES @ (1 + jax.lax.erf(deviate / 2**0.5)) / 2
 
 
-def _locate(table: Array, row: Array, log_steps: Array, width: int) -> tuple[Array, Array]:
+def _locate(table: Array, row: AnyArray, log_steps: Array, width: int) -> tuple[Array, Array]:
     """[width, N] the entries that end just after each time, and how far it lies into its own."""
     position = jnp.clip((log_steps - FIRST) / WIDTH + 0.5, 2, BINS - 1.001)
     index = jnp.floor(position)
@@ -49,13 +50,13 @@ def _locate(table: Array, row: Array, log_steps: Array, width: int) -> tuple[Arr
     return jax.lax.optimization_barrier(tuple(entries.T)), position - index
 
 
-def density_at(masses: Array, row: Array, log_steps: Array) -> Array:
+def density_at(masses: Array, row: AnyArray, log_steps: Array) -> Array:
     """[N] density of log time, from [row, bin] masses."""
     (a, b, c), t = _locate(masses, row, log_steps, 3)
     return (a * (1 - t) ** 2 + b * (1 + 2 * t * (1 - t)) + c * t**2) / (2 * WIDTH)
 
 
-def cdf_at(cumulative: Array, row: Array, log_steps: Array) -> Array:
+def cdf_at(cumulative: Array, row: AnyArray, log_steps: Array) -> Array:
     """[N] the integral of that density, from the masses' running sums."""
     (a, b, c, d), t = _locate(cumulative, row, log_steps, 4)
     return (a * (1 - t) ** 3 + b * (4 + 3 * t**2 * (t - 2)) + c * (1 + 3 * t * (1 + t - t**2)) + d * t**3) / 6

@@ -90,7 +90,8 @@ class Link(NamedTuple):
         return bent + (below - above) / self.bend
 
     def log_jacobian(self, free: ArrayLike) -> Array:
-        slope = sum(jax.nn.log_sigmoid(self.bend * gap) for gap in (free - self.low, self.high - free))
+        above, below = (jax.nn.log_sigmoid(self.bend * gap) for gap in (free - self.low, self.high - free))
+        slope = above + below
         return (
             slope
             + np.log(-np.expm1(self.bend * (self.low - self.high)))

@@ -14,6 +14,7 @@ from jax import Array
 from jax.scipy.stats import norm
 
 from . import timing
+from .arrays import Values
 from .scripts import draw_from
 
 
@@ -24,13 +25,13 @@ class Trials(NamedTuple):
     times: timing.Times
 
 
-def error_probability(values: Mapping[str, Array], covariates: Mapping[str, np.ndarray]) -> Array:
+def error_probability(values: Values, covariates: Mapping[str, np.ndarray]) -> Array:
     slope = values.get("error_surprisal", 0) * covariates.get("time_surprisal", 0)
     rate = values.get("error_rate", 0)
     return rate * jnp.exp(slope) / (1 + rate * jnp.expm1(slope))
 
 
-def _unit_log_density(trials: Trials, values: Mapping[str, Array]) -> Array:
+def _unit_log_density(trials: Trials, values: Values) -> Array:
     error, near = error_probability(values, trials.times.covariates), values.get("error_neighbour", 1)
     answer = (1 - error) * trials.times.hit + error * (near * trials.near + (1 - near) * trials.far)
     centre, sd = jnp.log(values["motor_ms"]), values["motor_sd"]
@@ -43,7 +44,7 @@ def _unit_log_density(trials: Trials, values: Mapping[str, Array]) -> Array:
     return jnp.where(trials.used, log_density, 0)
 
 
-def log_density(trials: Trials, values: Mapping[str, Array]) -> Array:
+def log_density(trials: Trials, values: Values) -> Array:
     """[unit, N]"""
     return jax.vmap(_unit_log_density)(trials, values)
 

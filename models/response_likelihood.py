@@ -4,7 +4,6 @@ Trials that share a prior and a target form a cell. The networks run once a cell
 a cell is convolved once with the motor time, and a trial costs only a look-up.
 """
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import jax
@@ -13,12 +12,11 @@ import numpy as np
 from jax import Array
 
 from . import fast_form, motor, timing
+from .arrays import AnyArray, Values
 from .fast_form import BASIS, KNOTS, Networks
 from .learning import History, learned_predictions
 from .observer import Observer, expectation, weighted_log_prior
 from .task import DEADLINE
-
-type Values = Mapping[str, Array]
 
 
 class Cells(NamedTuple):
@@ -61,8 +59,10 @@ def observer_of(values: Values) -> Observer:
 
 def cell_priors(values: Values, cells: Cells) -> Array:
     """[cell, K] what the observer expects, given the true context."""
-    observer, predictions = observer_of(values), cells.predictions
-    if cells.history is not None:
+    observer = observer_of(values)
+    if cells.history is None:
+        predictions = jnp.asarray(cells.predictions)
+    else:
         learned = learned_predictions(cells.history, values["prior_strength"], values["forgetting"])
         predictions = jnp.take_along_axis(learned, cells.turn[:, None], axis=-1)
     log_prior = weighted_log_prior(expectation(predictions, observer), observer.grammar_weight)
@@ -86,7 +86,7 @@ def step_moments(networks: Networks, prior: Array, label: np.ndarray, values: Va
     return first / total, (second + first / motor.STEP_SHAPE) / total - (first / total) ** 2
 
 
-def _answer_rows(weights: Array, answers: Answers, slip: Array | float) -> Array:
+def _answer_rows(weights: Array, answers: Answers, slip: AnyArray | float) -> Array:
     """[row, knot + 1]. The last column is the time-outs, shared equally among the choices."""
     locations = answers.exact.shape[-1]
     by_choice = weights[:, :-1].reshape(len(weights), locations, len(KNOTS))

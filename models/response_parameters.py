@@ -31,7 +31,7 @@ PARAMETERS = {
         positive("prior_strength", "LogNormal(2.5, 1.2)", 0.1, 1e4, spread=0.7, typical=10),
         positive("forgetting", "LogNormal(-6, 1.5)", 1e-6, 0.5, spread=0.7, typical=0.002),
         # Shared: were it each person's own, it would trade off with their kappa in separate modes.
-        positive("step_ms", "LogNormal(3, 0.5)", 2, 300, typical=20),
+        positive("step_ms", "LogNormal(2.7, 0.3)", 2, 300, typical=20),
         real("shift_ms", "Normal(150, 70)", spread=60, typical=150),
         positive("motor_ms", "LogNormal(5.3, 0.7)", 5, 10_000, spread=0.5, typical=150),
         # Narrow, or the motor time can mimic the decision's skew and the posterior splits in two.

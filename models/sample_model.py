@@ -1,11 +1,10 @@
 """The observer on recorded samples, and the hidden Markov model that generates them."""
 
-from collections.abc import Mapping
-
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+from .arrays import Values
 from .observer import (
     Chain,
     Evidence,
@@ -43,11 +42,13 @@ def running_beliefs(
         safe_log(expectation(chain.before, observer)),
         channel_log_likelihood(seen, angles, observer),
     )
+    posteriors: Array
+    surprise: Array
     _, (posteriors, surprise) = jax.lax.scan(one_sample, start, (likelihoods, opens.at[0].set(False)))
     return symbol_belief(jnp.exp(posteriors), chain.emits, len(angles)), surprise
 
 
-def log_density(chain: Chain, angles: Array, trials: Evidence, values: Mapping[str, Array]) -> Array:
+def log_density(chain: Chain, angles: Array, trials: Evidence, values: Values) -> Array:
     """[1, trial] log p(a trial's samples | earlier trials), with the states summed out.
 
     The experimenter's sequence follows the grammar, so memory has no part in it.

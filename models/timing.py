@@ -13,6 +13,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from .arrays import AnyArray, Values
+
 LAPSE_MEDIAN_MS = 700.0
 LAPSE_SCALE = 0.6  # of a log-logistic, whose tails reach any positive time
 
@@ -30,7 +32,7 @@ class Times(NamedTuple):
     deadline: np.ndarray | None  # [N] ms on a time-out, else 0
 
 
-def lapse_cdf(ms: Array | np.ndarray) -> Array | np.ndarray:
+def lapse_cdf(ms: AnyArray) -> AnyArray:
     return 1 / (1 + (LAPSE_MEDIAN_MS / (ms + 1e-6)) ** (1 / LAPSE_SCALE))
 
 
@@ -38,12 +40,12 @@ def lapse_density(ms: np.ndarray) -> np.ndarray:
     return np.asarray(lapse_cdf(ms) * (1 - lapse_cdf(ms)) / (LAPSE_SCALE * ms))
 
 
-def log_scale(values: Mapping[str, Array], covariates: Mapping[str, np.ndarray]) -> Array:
+def log_scale(values: Values, covariates: Mapping[str, np.ndarray]) -> Array:
     return jnp.asarray(sum(values[name] * column for name, column in covariates.items()))
 
 
 def log_density(
-    values: Mapping[str, Array],
+    values: Values,
     times: Times,
     density: Callable[[Array], Array],
     cdf: Callable[[Array], Array],

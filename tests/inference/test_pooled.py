@@ -85,3 +85,18 @@ def test_the_map_to_the_models_sites_knows_its_jacobian():
     claimed = jax.jit(sites_at, static_argnums=0)(hierarchy, problem, unravel(flat))[1]
     assert problem.ridge is not None
     assert claimed == pytest.approx(np.linalg.slogdet(np.asarray(jacobian, float))[1], abs=0.01)
+
+
+def squared(values):
+    return norm.logpdf(1.0, values["mu"][:, None] ** 2, 0.4)
+
+
+def test_jumps_keep_the_weights_of_two_modes():
+    parameters = [real("mu", "Normal(0.4, 1)"), real("idle", "Normal(0, 1)")]
+    hierarchy, units, _ = build_hierarchy(parameters, pd.DataFrame({"participant": ["a"]}), {}, {}, {})
+    schedule = Schedule(draws=1500, adaptive=False)
+    draws = fit_pooled(hierarchy, units, Partial(squared), "nuts", schedule, 0, Run(None, "")).population
+    mu = np.linspace(-4, 4, 4001)
+    weight = stats.norm.pdf(mu, 0.4, 1) * stats.norm.pdf(1, mu**2, 0.4)
+    assert (draws[..., 0] > 0).mean() == pytest.approx(weight[mu > 0].sum() / weight.sum(), abs=0.025)
+    assert draws[..., 1].std() == pytest.approx(1, abs=0.05)

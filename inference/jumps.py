@@ -1,0 +1,45 @@
+"""Differential-evolution jumps (ter Braak & Vrugt, 2008) along a posterior's slowest directions.
+
+One participant's kappa, error cost and step length can have a curved posterior with several bumps,
+between which NUTS moves rarely. Differences between earlier draws propose such moves directly.
+"""
+
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from blackjax.mcmc.hmc import HMCState
+from jax import Array
+
+from .laplace import Position
+
+TRIES = 16  # after each iteration of NUTS
+DIRECTIONS = 4
+FEWEST_DRAWS = 80
+
+
+def slow_archive(draws: np.ndarray) -> np.ndarray:
+    """Whitened [draw, n] values, projected on the directions in which they are widest."""
+    if len(draws) < FEWEST_DRAWS:
+        return np.zeros((1, draws.shape[1]), "f4")
+    widest = np.linalg.eigh(np.atleast_2d(np.cov(draws.T)))[1][:, -DIRECTIONS:]
+    return (draws @ widest @ widest.T).astype("f4")
+
+
+def propose(archive: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """[TRIES, n] symmetric proposals. Whole differences cross between bumps, and halves move within one."""
+    there, back = archive[rng.integers(len(archive), size=(2, TRIES))]
+    return (there - back) * rng.choice(np.array([1, 0.5], "f4"), (TRIES, 1))
+
+
+def jump(log_density: Callable[[Position], Array], state: HMCState, proposals: Array, key: Array) -> HMCState:
+    """A Metropolis step on the shared block for each proposal."""
+
+    def attempt(state: HMCState, now: tuple[Array, Array]) -> tuple[HMCState, None]:
+        position = state.position._replace(shared=state.position.shared + now[0])
+        tried = HMCState(position, *jax.value_and_grad(log_density)(position))
+        accepted = now[1] < tried.logdensity - state.logdensity
+        return jax.tree.map(lambda new, old: jnp.where(accepted, new, old), tried, state), None
+
+    return jax.lax.scan(attempt, state, (proposals, -jax.random.exponential(key, (len(proposals),))))[0]
