@@ -85,10 +85,11 @@ def sites_at(hierarchy: Hierarchy, problem: Problem, position: Position) -> tupl
     if problem.ridge is None:
         return sites, log_jacobian
     change = bend(hierarchy, problem.ridge, hierarchy.personal(**sites))
-    if hierarchy.varying:
-        sites["deviations"] += change[:, np.array(hierarchy.varying)] / hierarchy.scales(sites["spreads"])
-    else:
-        sites["population"] += change[0]
+    # The population takes what all share. A participant takes the rest, so far as the spread leaves room.
+    common, which = change.mean(axis=0), np.array(hierarchy.varying, int)
+    scale, precision = hierarchy.scales(sites["spreads"]), problem.quadratic.curvature[:, which, which]
+    sites["population"] += common
+    sites["deviations"] += (change - common)[:, which] * scale * precision / (1 + scale**2 * precision)
     return sites, log_jacobian
 
 

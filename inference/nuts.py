@@ -28,6 +28,7 @@ ROUND = 10  # iterations between looks at the step size, the progress bar and Ct
 CHECKPOINT = 5  # rounds
 WINDOWS = (0.15, 0.35, 0.7)  # shares of the warm-up after which the map is renewed
 MAX_DOUBLINGS = 8
+FEW = 10  # participants, up to whom the posterior is far from normal, and gradients are cheap
 STATISTICS = ("diverging", "acceptance_rate", "n_steps", "energy", "lp", "step_size")
 
 
@@ -49,7 +50,7 @@ class Schedule:
         target_accept: float | None,
     ) -> "Schedule":
         """The user's settings over the defaults. A number of draws that they ask for is kept to."""
-        default = cls(warmup=200, target_accept=0.8) if hierarchy.varying else cls()
+        default = cls(warmup=200, target_accept=0.8) if hierarchy.participants > FEW else cls()
         given = {"warmup": warmup, "draws": draws, "target_accept": target_accept}
         chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         return replace(default, chains=chains, adaptive=draws is None, **chosen)
@@ -100,7 +101,7 @@ def _iterate(
     metric = jnp.ones(sum(block.size for block in state.position))
     key, jumping = jax.random.split(jax.random.wrap_key_data(seed, impl="threefry2x32"))
     new, info = nuts.build_kernel()(key, origin, log_density, step_size, metric, MAX_DOUBLINGS)
-    if not hierarchy.varying:
+    if hierarchy.participants <= FEW:
         new = jump(log_density, new, proposals, jumping)
     figures = (info.is_divergent, info.acceptance_rate, info.num_integration_steps, info.energy)
     return new._replace(position=moved(new.position)), jnp.array([*figures, new.logdensity, step_size])
@@ -181,7 +182,7 @@ def sample(
     if stored := run.restore(name):
         chains = jax.tree.unflatten(jax.tree.structure(chains), list(stored.values()))
     warmup, draws = -(-schedule.warmup // ROUND), -(-schedule.draws // ROUND)
-    extensions = 6 if hierarchy.varying else 14  # of half the draws each; one participant's are cheap
+    extensions = 6 if hierarchy.participants > FEW else 14  # of half the draws each
     windows = [round(share * warmup) for share in WINDOWS]
 
     def one_round(chain: int) -> tuple[HMCState, np.ndarray]:

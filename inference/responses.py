@@ -117,7 +117,7 @@ def _heldout(setup: ResponseModel, personal: np.ndarray) -> pd.DataFrame:
 def _at_limits(posterior: xr.Dataset) -> list[str]:
     """A note for each parameter that the data press against the range the policy was trained on."""
     return [
-        f"{name} lies at the end of its range, {RANGES[name][0]:g} to {RANGES[name][1]:g}: read it as a bound."
+        f"{name} is at the end of its range, {RANGES[name][0]:g} to {RANGES[name][1]:g}: read it as a bound."
         for name in LOGARITHMIC
         if name in posterior
         and np.abs(np.log(float(posterior[name].median()) / np.array(RANGES[name]))).min() < 0.15

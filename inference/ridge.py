@@ -76,8 +76,6 @@ def bend(hierarchy: Hierarchy, ridge: Ridge, personal: Array) -> Array:
     change = jnp.zeros_like(personal)
     if index.keys() >= set(scales):  # only scaling them together sets the SD
         excess = log_sd - wanted[:, 0]
-        change, mean = (
-            -jnp.outer(excess, one_hot[[index[name] for name in scales]].sum(0)),
-            mean * jnp.exp(-excess),
-        )
+        change -= excess[:, None] * one_hot[[index[name] for name in scales]].sum(axis=0)
+        mean *= jnp.exp(-excess)
     return change + jnp.outer(wanted[:, 1] - mean, one_hot[index["shift_ms"]])

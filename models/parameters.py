@@ -76,7 +76,7 @@ class Link(NamedTuple):
 
     def _bent(self, free: ArrayLike) -> Array:
         below, above = (jax.nn.softplus(self.bend * gap) for gap in (self.low - free, free - self.high))
-        return free + (below - above) / self.bend
+        return jnp.add(free, (below - above) / self.bend)
 
     def natural(self, free: ArrayLike) -> Array:
         bent = self._bent(free)

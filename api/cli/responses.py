@@ -17,11 +17,15 @@ Policy = Annotated[
     Parameter(metavar="FILE", help="From `train`, or 'threshold'. The shipped A2C policy by default."),
 ]
 Chains = Annotated[int | None, Parameter(help="4 by default.")]
-Warmup = Annotated[int | None, Parameter(help="Steps of warm-up for each chain; 400, or 200 for a study.")]
+Warmup = Annotated[
+    int | None, Parameter(help="Steps of warm-up for each chain; 400, or 200 past ten participants.")
+]
 Draws = Annotated[
     int | None, Parameter(help="For each chain. By default 500, and more if the chains need them.")
 ]
-TargetAccept = Annotated[float | None, Parameter(help="Higher gives shorter steps; 0.9, or 0.8 for a study.")]
+TargetAccept = Annotated[
+    float | None, Parameter(help="Higher gives shorter steps; 0.9, or 0.8 past ten participants.")
+]
 
 
 @app.command
