@@ -94,7 +94,7 @@ def covariate(table: Table, text: pd.Series, *, strict: bool = False) -> pd.Seri
     blank = is_missing(text)
     is_number = text[~blank].drop_duplicates().str.fullmatch(r"(?i)[+-]?\d*[.,]?\d+(?:e[+-]?\d+)?")
     numeric = is_number.any() and (is_number.all() or (strict and is_number.mean() > 0.9))
-    if numeric and not text.str.match(r"0\d|\d{16}").any():  # not codes, which a number would change
+    if numeric and not text.str.match(r"0\d|\d{16,}$").any():  # not codes, which a number would change
         values = numbers(table, text)
         return values.astype(np.int64) if ((values % 1 == 0) & (values.abs() < 2**53)).all() else values
     return text.mask(text == "")

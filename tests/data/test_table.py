@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from seqbayes.data import limits
@@ -142,6 +142,7 @@ def test_formulas_are_written_as_text_and_numbers_as_numbers():
         min_size=1,
     )
 )
+@example(rows=[("a", 1e15), ("a", 9.5e15), ("a", -1e15), ("a", 1e300)])
 def test_written_table_reads_back_exactly(tmp_path_factory, rows):
     path = tmp_path_factory.mktemp("written") / "list.csv"
     write_csv(pd.DataFrame([*rows, ("a", 0.5)], columns=["string", "value"]), path)
