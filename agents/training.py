@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..data.chains import equal_angles
 from ..data.errors import InputError
 from ..data.export import write_bytes
 from ..data.grammar import Grammar
@@ -13,7 +14,7 @@ from ..data.outputs import check_writable
 from ..data.progress import progress_bar
 from ..models.observer import Observer
 from ..models.ranges import random_observers
-from ..models.scripts import draw_from, random_priors, ring, script_of, separate_trials
+from ..models.scripts import draw_from, random_priors, script_of, separate_trials
 from ..models.task import Screen, Script, screen_of
 from .policy import Policy
 from .recipes import RECIPES, Recipe
@@ -29,7 +30,9 @@ def _grammar_task(grammar: Grammar, recipe: Recipe, rng: np.random.Generator) ->
 
 def _random_task(locations: int, rng: np.random.Generator, trials: int = 200_000) -> tuple[Screen, Script]:
     priors = random_priors(trials, locations, rng)
-    return Screen(ring(locations)), separate_trials(draw_from(priors, rng), priors, _learners((trials,), rng))
+    return Screen(equal_angles(locations)), separate_trials(
+        draw_from(priors, rng), priors, _learners((trials,), rng)
+    )
 
 
 def _learners(shape: tuple[int, ...], rng: np.random.Generator) -> Observer:

@@ -7,8 +7,9 @@ import pandas as pd
 
 from seqbayes import load_policy, read_grammar
 from seqbayes.agents.policy import Policy, threshold_policy
+from seqbayes.data.chains import equal_angles
 from seqbayes.models.observer import Observer
-from seqbayes.models.scripts import draw_from, random_priors, ring, script_of, separate_trials
+from seqbayes.models.scripts import draw_from, random_priors, script_of, separate_trials
 from seqbayes.models.simulator import NEVER, Outcomes, play
 from seqbayes.models.task import Screen, Script, screen_of
 
@@ -21,7 +22,7 @@ def task(size: int | str, observer: Observer, trials: int, seed: int) -> tuple[S
     if size == "paper":
         return screen_of(PAPER), script_of(PAPER, PAPER.sample(trials // 20, 20, rng), observer)
     priors = random_priors(trials, int(size), rng)
-    return Screen(ring(int(size))), separate_trials(draw_from(priors, rng), priors, observer)
+    return Screen(equal_angles(int(size))), separate_trials(draw_from(priors, rng), priors, observer)
 
 
 def target_trials(policy: Policy, screen: Screen, script: Script, seed: int = 1) -> Outcomes:

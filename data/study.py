@@ -23,7 +23,7 @@ from .trial_rows import FILTERED, number_runs
 
 type Kind = Literal["given", "empirical", "learned", "p_target"]
 
-_NO_CONTEXT = "no context"
+NO_CONTEXT = "no context"
 _OUTSIDE = "a key outside the task"
 _NO_P = "no p_target"
 _NEEDS_TARGET = "A grammar needs it; or use --grammar p_target."
@@ -92,7 +92,7 @@ def read_study(
         raise InputError("--split applies only to --grammar empirical.")
     if order != 1 and name not in ("empirical", "learned"):
         raise InputError("--order applies only to --grammar empirical and learned.")
-    options |= {"needs_order": name != "p_target", "reconsider": (_NO_CONTEXT, _OUTSIDE, _NO_P)}
+    options |= {"needs_order": name != "p_target", "reconsider": (NO_CONTEXT, _OUTSIDE, _NO_P)}
     if name == "p_target":
         return _p_target_study(load_responses(data, **options), _location_names(locations) or ["0", "1"])
     if grammar is not None and name not in FROM_TRIALS:
@@ -297,7 +297,7 @@ def _study(
             "within a block. Name a column that counts only the trials with --column trial=NAME."
         )
     trials = trials.assign(
-        left_out=leave_out(trials["left_out"], ~has_context, _NO_CONTEXT), context_index=filtered.index
+        left_out=leave_out(trials["left_out"], ~has_context, NO_CONTEXT), context_index=filtered.index
     )
     frame = replace(responses, trials=trials, notes=notes).finished()
     return Study(frame, tuple(grammars), filtered.contexts, kind, keys)

@@ -10,14 +10,13 @@ from filelock import FileLock
 
 from ..agents.policy import Policy, load_policy
 from ..data.cache import cache_folder
-from ..data.chains import uniform_grammar
+from ..data.chains import equal_angles, uniform_grammar
 from ..data.export import write_bytes
 from ..data.grammar import Grammar
 from ..data.grammar_files import read_grammar
 from ..data.progress import progress_bar
 from ..models.fast_form import KNOTS, Networks
 from ..models.ranges import RANGES
-from ..models.scripts import ring
 from .claim import fingerprint
 from .fit import pack_arrays, unpack_arrays
 
@@ -32,7 +31,7 @@ SHIPPED = Path(str(files(__package__))) / "shipped"
 def is_symmetric(grammar: Grammar, policy: Policy) -> bool:
     """Whether turning or mirroring the screen changes nothing, so that one target stands for all."""
     turned = np.exp(1j * (grammar.angles - grammar.angles[0]))
-    even = np.exp(1j * ring(len(turned)))
+    even = np.exp(1j * equal_angles(len(turned)))
     evenly = any(np.allclose(turned, way, atol=1e-3) for way in (even, even.conj()))
     return evenly and not grammar.centre and policy.architecture != "paper"
 

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ..data.study import NO_CONTEXT
 from ..models import fast_form
 from ..models.covariates import grammar_predictions, information
 from ..models.layout import cells_of
@@ -109,7 +110,7 @@ def regressors(model: ResponseModel, personal: np.ndarray) -> pd.DataFrame:
     )
     if study.kind != "p_target":
         table[[f"prior_{symbol}" for symbol in study.grammars[0].symbols]] = priors.mean(axis=0)
-    table.loc[table["left_out"] == "no context", table.columns[5:]] = np.nan
+    table.loc[table["left_out"] == NO_CONTEXT, table.columns[5:]] = np.nan
     return table
 
 

@@ -73,8 +73,3 @@ def random_priors(count: int, locations: int, rng: np.random.Generator) -> np.nd
 def draw_from(probabilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """One index from each row."""
     return (probabilities.cumsum(axis=-1)[..., :-1] <= rng.random((*probabilities.shape[:-1], 1))).sum(-1)
-
-
-def ring(locations: int) -> np.ndarray:
-    """Equally spaced angles."""
-    return 2 * np.pi * np.arange(locations) / locations

@@ -6,10 +6,11 @@ from jax.tree_util import Partial
 
 import seqbayes
 from seqbayes.agents.policy import threshold_policy
+from seqbayes.data.chains import equal_angles
 from seqbayes.models import task
 from seqbayes.models.observer import Observer
 from seqbayes.models.reference import first_choices, joint_table
-from seqbayes.models.scripts import ring, script_of, separate_trials
+from seqbayes.models.scripts import script_of, separate_trials
 from seqbayes.models.simulator import NEVER, play
 
 PAPER = seqbayes.read_grammar("cho-lewis")
@@ -41,7 +42,7 @@ def test_waiting_for_ever_times_out_and_returns_at_once():
 
 def test_a_repeated_target_is_no_free_hit_and_every_trial_is_played():
     script = separate_trials(np.zeros(3000, int), np.full((3000, 4), 0.25), Observer())
-    played = play(task.Screen(ring(4)), script, threshold_policy().logits, 0)
+    played = play(task.Screen(equal_angles(4)), script, threshold_policy().logits, 0)
     assert played.onset.min() > 1
 
 
@@ -59,7 +60,7 @@ def test_the_threshold_rule_matches_the_independent_prototype():
 @pytest.mark.parametrize("centre", [False, True])
 def test_the_reference_agrees_with_the_simulator(centre):
     observer, policy = Observer(kappa=2.5, error_cost=0.25, eta_noise=0.2), seqbayes.load_policy().logits
-    screen = SCREEN if centre else task.Screen(ring(7))
+    screen = SCREEN if centre else task.Screen(equal_angles(7))
 
     def script(count):
         if centre:
@@ -81,7 +82,9 @@ def test_the_reference_has_the_gradient_of_its_differences():
 
     def early(kappa):
         varied = script._replace(observer=script.observer._replace(kappa=jnp.full(200, kappa)))
-        paths = first_choices(task.Screen(ring(3)), varied, seqbayes.load_policy().logits, jax.random.key(0))
+        paths = first_choices(
+            task.Screen(equal_angles(3)), varied, seqbayes.load_policy().logits, jax.random.key(0)
+        )
         return paths[:, 0, :4].sum(axis=1).mean()
 
     assert float(jax.grad(early)(1.0)) == pytest.approx(float(early(1.01) - early(0.99)) / 0.02, rel=0.05)
