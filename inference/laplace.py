@@ -18,8 +18,9 @@ from jax.scipy.linalg import solve_triangular
 from numpyro.infer.util import log_density
 
 from ..models.arrays import AnyArray
-from ..models.hierarchy import Hierarchy, Likelihood, Units, pooled_model
+from ..models.hierarchy import Hierarchy, Units, pooled_model
 from ..models.parameters import log_priors, prior_quantiles
+from ..models.units import Likelihood
 from .ridge import Ridge, StepMoments, bend, find_ridge
 
 NUDGE = 0.01  # prior SDs, for central differences
@@ -159,7 +160,7 @@ class _Search:
 
         def bent(population: np.ndarray, personal: np.ndarray) -> _Point:
             if ridge is not None:
-                personal = personal + np.asarray(bend(self.hierarchy, ridge, personal))
+                personal = personal + np.asarray(bend(self.hierarchy, ridge, personal, jointly=False))
             return population if self.which else personal[0], personal
 
         before = self.scores(*now, scale).sum()

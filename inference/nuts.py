@@ -28,6 +28,7 @@ ROUND = 10  # iterations between looks at the step size, the progress bar and Ct
 CHECKPOINT = 5  # rounds
 WINDOWS = (0.15, 0.35, 0.7)  # shares of the warm-up after which the map is renewed
 MAX_DOUBLINGS = 8
+RETRIES, SHORTER = 3, 0.65  # after a divergence, the draws start again with steps this much shorter
 FEW = 10  # participants, up to whom the posterior is far from normal, and gradients are cheap
 STATISTICS = ("diverging", "acceptance_rate", "n_steps", "energy", "lp", "step_size")
 
@@ -66,6 +67,7 @@ class Chains(NamedTuple):
     """All that is needed to go on. The history holds [chain, iteration, ...] since it was last cleared."""
 
     rounds: np.ndarray  # done so far; seeds the next
+    retries: np.ndarray
     step_size: np.ndarray
     factor: Position  # [block, n, n]; coordinates are factor @ the sampler's own
     state: HMCState  # [chain, ...] in the coordinates
@@ -107,31 +109,35 @@ def _iterate(
     return new._replace(position=moved(new.position)), jnp.array([*figures, new.logdensity, step_size])
 
 
-def _fisher_factor(positions: np.ndarray, gradients: np.ndarray) -> np.ndarray:
-    """A root of the geometric mean of Cov(x) and Cov(gradient)'s inverse, from [draw, block, n] values."""
+def _fisher_factor(positions: np.ndarray, gradients: np.ndarray, widen: bool) -> np.ndarray:
+    """A root of the geometric mean of Cov(x) and Cov(gradient)'s inverse, from [draw, block, n] values.
+
+    The two differ along directions that are not normal. `widen` follows Cov(x) there: among hundreds of
+    coordinates a few stiff ones hardly shorten the step, while one slow one holds up the whole fit.
+    """
 
     def covariance(values: np.ndarray) -> np.ndarray:
         values = (values - values.mean(axis=0)).transpose(1, 0, 2).astype(float)
         prior = 2 + values.shape[-1] / 4  # draws' worth of trust in the map so far
         return (values.mT @ values + prior * np.eye(values.shape[-1])) / (values.shape[1] + prior)
 
-    def power(matrix: np.ndarray, exponent: float) -> np.ndarray:
-        values, vectors = np.linalg.eigh(matrix)
-        return vectors * values[:, None] ** exponent @ vectors.mT
-
-    root = power(covariance(gradients), 0.5)
-    return np.linalg.solve(root, power(root @ covariance(positions) @ root, 0.25))
+    values, vectors = np.linalg.eigh(covariance(gradients))
+    root = vectors * values[:, None] ** 0.5 @ vectors.mT
+    values, vectors = np.linalg.eigh(root @ covariance(positions) @ root)
+    stretch = values ** np.where(widen & (values > 1), 0.5, 0.25)
+    return np.linalg.solve(root, vectors * stretch[:, None] @ vectors.mT)
 
 
 def _remap(chains: Chains) -> Chains:
     """Renew the map from the later part of the history."""
     since = chains.statistics.shape[1] // 5
     factors, gradients = [], []
-    for factor, positions, history, latest in zip(
-        chains.factor, chains.positions, chains.gradients, chains.state.logdensity_grad, strict=True
+    widened = Position(chains.factor.personal.size > 0 and len(chains.factor.personal) > 1, False)
+    for factor, positions, history, latest, widen in zip(
+        chains.factor, chains.positions, chains.gradients, chains.state.logdensity_grad, widened, strict=True
     ):
         draws, slopes = (np.concatenate(part[:, since:]) for part in (positions, history))
-        change = _fisher_factor(np.matvec(np.linalg.inv(factor), draws), slopes)
+        change = _fisher_factor(np.matvec(np.linalg.inv(factor), draws), slopes, widen)
         factors.append((factor @ change).astype("f4"))
         gradients.append(np.vecmat(latest, change).astype("f4"))
     state = chains.state._replace(logdensity_grad=Position(*gradients))
@@ -162,7 +168,7 @@ def _start(mean: Position, sd: Position, count: int, seed: int) -> Chains:
     state = HMCState(position, np.full(count, -1e30, "f4"), jax.tree.map(np.zeros_like, position))
     empty = jax.tree.map(lambda block: block[:, None][:, :0], position)
     return Chains(
-        np.array(0), np.array(0.1), factor, state, empty, empty, np.zeros((count, 0, len(STATISTICS)), "f4")
+        np.array(0), np.array(0), np.array(0.1), factor, state, empty, empty, np.zeros((count, 0, len(STATISTICS)), "f4")
     )
 
 
@@ -176,13 +182,16 @@ def sample(
     progress: Callable[[float], None],
     name: str,
     enough: Callable[[Position], bool] = lambda _: True,
-) -> tuple[Position, dict[str, np.ndarray]]:
-    """[chain, draw, ...] positions and statistics. Sampling goes on, within a limit, until `enough`."""
+) -> tuple[Position, dict[str, np.ndarray], int]:
+    """[chain, draw, ...] positions and statistics, and the number of retries.
+
+    Sampling goes on, within a limit, until `enough`.
+    """
     chains = _start(*start, schedule.chains, seed)
     if stored := run.restore(name):
         chains = jax.tree.unflatten(jax.tree.structure(chains), list(stored.values()))
     warmup, draws = -(-schedule.warmup // ROUND), -(-schedule.draws // ROUND)
-    extensions = 6 if hierarchy.participants > FEW else 14  # of half the draws each
+    extensions = 12 if hierarchy.participants > FEW else 28  # of a quarter of the draws each
     windows = [round(share * warmup) for share in WINDOWS]
 
     def one_round(chain: int) -> tuple[HMCState, np.ndarray]:
@@ -194,10 +203,15 @@ def sample(
             history.append(jax.device_get((state, statistics)))
         return _stacked(history)
 
+    def kept() -> int:
+        return chains.statistics.shape[1] // ROUND if chains.rounds >= warmup else 0
+
+    def diverged() -> bool:
+        return bool(chains.statistics[..., STATISTICS.index("diverging")].any())
+
     def finished() -> bool:
-        extra, left = divmod(int(chains.rounds) - warmup - draws, max(1, draws // 2))
-        diverged = bool(chains.statistics[..., STATISTICS.index("diverging")].any())
-        return extra >= 0 and not left and (extra >= extensions or diverged or enough(chains.positions))
+        extra, left = divmod(kept() - draws, max(1, draws // 4))
+        return extra >= 0 and not left and (extra >= extensions or diverged() or enough(chains.positions))
 
     first = jax.tree.map(lambda part: part[0], chains.state)
     archive = _archive(chains)
@@ -213,15 +227,19 @@ def sample(
                 lambda *parts: np.concatenate(parts, 1), chains[-3:], (states.position, gradients, statistics)
             )
             chains = Chains(
-                np.array(done), *chains[1:3], jax.tree.map(lambda part: part[:, -1], states), *history
+                np.array(done), *chains[1:4], jax.tree.map(lambda part: part[:, -1], states), *history
             )
             if done <= warmup:
                 chains = chains._replace(step_size=_tuned(chains, schedule.target_accept))
                 chains = _remap(chains) if done in windows else _cleared(chains) if done == warmup else chains
-            if done % CHECKPOINT == 0 or done == warmup + draws:
+            elif schedule.adaptive and diverged() and chains.retries < RETRIES:
+                shorter = chains._replace(retries=chains.retries + 1, step_size=SHORTER * chains.step_size)
+                chains = _cleared(shorter)
+            if done % CHECKPOINT == 0 or kept() == draws:
                 run.checkpoint(name, {str(index): leaf for index, leaf in enumerate(jax.tree.leaves(chains))})
-            progress(min(done / (warmup + draws), 0.99))
-    return chains.positions, dict(zip(STATISTICS, np.moveaxis(chains.statistics, -1, 0), strict=True))
+            progress(min((min(done, warmup) + kept()) / (warmup + draws), 0.99))
+    named = dict(zip(STATISTICS, np.moveaxis(chains.statistics, -1, 0), strict=True))
+    return chains.positions, named, int(chains.retries)
 
 
 def _tuned(chains: Chains, target: float) -> np.ndarray:

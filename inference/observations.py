@@ -19,6 +19,7 @@ from ..models import sample_model
 from ..models.hierarchy import build_hierarchy
 from ..models.observer import Evidence, Observer, chain_of, evidence
 from ..models.sampling import draw_sample
+from ..models.units import Likelihood
 from .claim import claim
 from .fit import make_fit
 from .laplace import pointwise
@@ -77,7 +78,7 @@ def fit_observations(
         parameters, pd.DataFrame({"participant": [""]}), set or {}, prior or {}, {}
     )
     schedule = Schedule.of(hierarchy, chains, warmup, draws, target_accept)
-    likelihood = Partial(sample_model.log_density, chain_of(task), task.angles, trials)
+    likelihood = Likelihood(Partial(sample_model.log_density, chain_of(task), task.angles), jax.tree.map(np.atleast_2d, trials))
 
     name, text = KeyedGrammars((), {(): task}).as_file()
     settings: dict[str, object] = {

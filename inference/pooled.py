@@ -1,7 +1,7 @@
 """Fit a pooled model, by NUTS or by its Laplace approximation, and label the draws for ArviZ."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import jax
@@ -11,8 +11,9 @@ import xarray as xr
 
 from ..data.errors import InputError
 from ..data.progress import progress_bar
-from ..models.hierarchy import Hierarchy, Likelihood, Units
+from ..models.hierarchy import Hierarchy, Units
 from ..models.parameters import Link, draw_priors
+from ..models.units import Likelihood
 from .claim import Run
 from .diagnostics import ess_and_r_hat
 from .laplace import Position, Problem, Quadratic, approximate, log_posterior, recentred, sites_at
@@ -22,8 +23,7 @@ from .summary import MAX_R_HAT, MIN_ESS
 
 METHODS = ("nuts", "laplace")
 LAPLACE_DRAWS = 400
-RETRIES = 2  # with shorter steps, after divergences
-PILOTS, PILOT = 2, Schedule(chains=2, warmup=50, draws=30, target_accept=0.8)
+PILOTS, PILOT = 2, Schedule(chains=2, warmup=50, draws=30, target_accept=0.8, adaptive=False)
 
 type Start = tuple[Position, Position]  # mean and SD
 type _Coefficients = tuple[np.ndarray, np.ndarray, np.ndarray]  # population, spreads and personal
@@ -78,7 +78,7 @@ def _piloted(
     """Move the coordinates from the mode to where short runs find the posterior's bulk."""
     for pilot in range(PILOTS):
         with progress_bar(f"Pilot run {pilot + 1} of {PILOTS}") as progress:
-            positions, _ = sample(hierarchy, problem, start, PILOT, seed, run, progress, f"pilot-{pilot}")
+            positions, *_ = sample(hierarchy, problem, start, PILOT, seed, run, progress, f"pilot-{pilot}")
         means = [part.mean(axis=(0, 1), dtype=float) for part in _coefficients(hierarchy, problem, positions)]
         steps = problem.ridge and problem.ridge.steps
         problem = _problem(hierarchy, *problem[:2], steps, recentred(hierarchy, problem, *means))
@@ -107,21 +107,14 @@ def _by_nuts(
     def enough(positions: Position) -> bool:
         return not schedule.adaptive or _mixed(*coefficients(positions))
 
-    notes: list[str] = []
-    for attempt in range(1 + RETRIES * schedule.adaptive):
-        if attempt:
-            schedule = replace(schedule, target_accept=1 - (1 - schedule.target_accept) / 4)
-            notes = [
-                f"After divergences, sampling was repeated at target_accept {schedule.target_accept:.3g}."
-            ]
-        with progress_bar("Sampling again, with shorter steps" if attempt else "Sampling") as progress:
-            positions, statistics = sample(
-                hierarchy, problem, start, schedule, seed, run, progress, f"chains-{attempt}", enough
-            )
-        if not statistics["diverging"].any():
-            break
+    with progress_bar("Sampling") as progress:
+        positions, statistics, retries = sample(
+            hierarchy, problem, start, schedule, seed, run, progress, "chains", enough
+        )
+    times = "once" if retries == 1 else f"{retries} times"
+    notes = [f"After a divergence the draws were discarded and taken again with shorter steps, {times}."]
     statistics |= {"diverging": statistics["diverging"] > 0, "n_steps": statistics["n_steps"].astype(int)}
-    return Draws(*coefficients(positions), statistics, tuple(notes))
+    return Draws(*coefficients(positions), statistics, tuple(notes if retries else ()))
 
 
 def _by_laplace(hierarchy: Hierarchy, problem: Problem, start: Start, seed: int) -> Draws:

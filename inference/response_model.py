@@ -25,6 +25,7 @@ from ..models.hierarchy import Hierarchy, Units, build_hierarchy, split_formulas
 from ..models.layout import Design, Grid, observer_trials, regression_trials
 from ..models.response_parameters import PARAMETERS, parameters_for
 from ..models.task import screen_of
+from ..models.units import Likelihood
 from .claim import fingerprint
 from .fast_likelihood import is_symmetric, networks_for
 from .fit import arrays_of, attached, file_of, settings_of, table_of
@@ -69,13 +70,13 @@ class ResponseModel:
             return {}
         return self.stored_networks or networks_for(self.design.study.grammars[0], self.policy)
 
-    def likelihood(self, chosen: np.ndarray) -> tuple[Partial, Grid]:
+    def likelihood(self, chosen: np.ndarray) -> tuple[Likelihood, Grid]:
         """The log density of the chosen trials, and where each stands in it."""
         if self.policy is None:
             rows, places = regression_trials(self.design, chosen)
-            return Partial(regression.log_density, rows), places
+            return Likelihood(Partial(regression.log_density), rows), places
         trials, places = observer_trials(self.design, chosen)
-        return Partial(response_likelihood.log_density, dict(self.networks), trials), places
+        return Likelihood(Partial(response_likelihood.log_density, dict(self.networks)), trials), places
 
     def step_moments(self) -> Partial | None:
         """For `ridge`: of a trial with a flat prior."""

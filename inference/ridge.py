@@ -43,9 +43,9 @@ def _moments(hierarchy: Hierarchy, steps: StepMoments | None, terms: Array, own:
     """The log SD and the mean of the time without its shift. Both are exactly proportional to the scales."""
     values = hierarchy.values(own[None], Units(np.zeros(1, int), terms[None]))
     values = {name: value[0] for name, value in values.items()} | {
-        name: jnp.exp((own * terms) @ np.equal(hierarchy.owner, index).astype("f4"))
-        for name, index in _personal(hierarchy).items()
-        if name in _SCALES
+        parameter.name: jnp.exp((own * terms) @ np.equal(hierarchy.owner, index).astype("f4"))
+        for index, parameter in enumerate(hierarchy.free)
+        if parameter.name in _SCALES
     }
     mean = values["motor_ms"] * jnp.exp(values["motor_sd"] ** 2 / 2)
     variance = mean**2 * jnp.expm1(values["motor_sd"] ** 2)
@@ -66,16 +66,22 @@ def find_ridge(hierarchy: Hierarchy, units: Units, steps: StepMoments | None, an
     )
 
 
-@partial(jax.jit, static_argnums=0)
-def bend(hierarchy: Hierarchy, ridge: Ridge, personal: Array) -> Array:
-    """The change to make to [participant, coefficient] values. It is two shears, so it keeps volume."""
-    index, scales = _personal(hierarchy), _SCALES[ridge.steps is None :]
+@partial(jax.jit, static_argnames=("hierarchy", "jointly"))
+def bend(hierarchy: Hierarchy, ridge: Ridge, personal: Array, jointly: bool = True) -> Array:
+    """The change to make to [participant, coefficient] values. It is two shears, so it keeps volume.
+
+    Where a scale is shared, only the participants' mean log SD can be straightened, and only `jointly`.
+    """
+    index = {parameter.name: index for index, parameter in enumerate(hierarchy.free)}
+    scales = _SCALES[ridge.steps is None :]
+    own = _personal(hierarchy).keys() >= set(scales)
     wanted = ridge.moments + (ridge.slopes * (personal - ridge.anchor)[:, None]).sum(axis=-1)
     log_sd, mean = jax.vmap(partial(_moments, hierarchy, ridge.steps))(ridge.terms, personal).T
     one_hot = np.eye(personal.shape[1], dtype="f4")
     change = jnp.zeros_like(personal)
-    if index.keys() >= set(scales):  # only scaling them together sets the SD
+    if own or (jointly and index.keys() >= set(scales)):  # only scaling them together sets the SD
         excess = log_sd - wanted[:, 0]
+        excess = excess if own else jnp.full_like(excess, excess.mean())
         change -= excess[:, None] * one_hot[[index[name] for name in scales]].sum(axis=0)
         mean *= jnp.exp(-excess)
     return change + jnp.outer(wanted[:, 1] - mean, one_hot[index["shift_ms"]])

@@ -5,7 +5,7 @@ the population's, plus a normal deviation for those that vary. A unit is a set o
 trials on which all formulas take the same value, and so all parameters do.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,14 +18,12 @@ from jax import Array
 
 from ..data.errors import InputError
 from ..data.priors import Prior, parse_priors
-from .arrays import AnyArray, Values
+from .arrays import AnyArray
 from .formula import INTERCEPT, build_design
 from .parameters import Link, Parameter, log_priors, positive, real
+from .units import Likelihood, total
 
 MAX_UNITS = 50  # for one participant
-
-# From each parameter's [unit] values to the [unit, trial] log density, zero where a unit has no trial.
-type Likelihood = Callable[[Values], Array]
 
 
 @dataclass(frozen=True)
@@ -77,7 +75,7 @@ def pooled_model(hierarchy: Hierarchy, units: Units, likelihood: Likelihood) -> 
     shape = (hierarchy.participants, len(hierarchy.varying))
     deviations = numpyro.sample("deviations", dist.Normal().expand(shape).to_event())
     values = hierarchy.values(hierarchy.personal(population, spreads, deviations), units)
-    numpyro.factor("data", likelihood(values).sum(axis=-1).sum())
+    numpyro.factor("data", total(likelihood, values))
 
 
 def split_formulas(formulas: Sequence[str]) -> dict[str, str]:

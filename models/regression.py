@@ -7,7 +7,6 @@ depend on surprisal, and an error lands on a neighbouring key more often than ch
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -31,7 +30,8 @@ def error_probability(values: Values, covariates: Mapping[str, np.ndarray]) -> A
     return rate * jnp.exp(slope) / (1 + rate * jnp.expm1(slope))
 
 
-def _unit_log_density(trials: Trials, values: Values) -> Array:
+def log_density(trials: Trials, values: Values) -> Array:
+    """[N] for one unit."""
     error, near = error_probability(values, trials.times.covariates), values.get("error_neighbour", 1)
     answer = (1 - error) * trials.times.hit + error * (near * trials.near + (1 - near) * trials.far)
     centre, sd = jnp.log(values["motor_ms"]), values["motor_sd"]
@@ -42,11 +42,6 @@ def _unit_log_density(trials: Trials, values: Values) -> Array:
         lambda at: norm.cdf(at, centre, sd),
     )
     return jnp.where(trials.used, log_density, 0)
-
-
-def log_density(trials: Trials, values: Values) -> Array:
-    """[unit, N]"""
-    return jax.vmap(_unit_log_density)(trials, values)
 
 
 def draw_own(

@@ -129,14 +129,10 @@ def _in_ms(values: Values, weights: Array, trials: Trials, times: timing.Times) 
     )
 
 
-def _unit_log_density(networks: Networks, values: Values, trials: Trials) -> Array:
+def log_density(networks: Networks, trials: Trials, values: Values) -> Array:
+    """[N] for one unit."""
     inputs = cell_inputs(networks, values, trials.cells)
     weights = fast_form.choice_weights(networks, inputs)
     if isinstance(trials.times, Steps):
         return jnp.where(trials.used, _in_steps(networks, inputs, weights, trials, trials.times), 0)
     return jnp.where(trials.used, _in_ms(values, weights, trials, trials.times), 0)
-
-
-def log_density(networks: Networks, trials: Trials, values: Values) -> Array:
-    """[unit, N], from values and trials that both have a leading axis of units."""
-    return jax.vmap(_unit_log_density, (None, 0, 0))(networks, values, trials)

@@ -49,11 +49,11 @@ def running_beliefs(
 
 
 def log_density(chain: Chain, angles: Array, trials: Evidence, values: Values) -> Array:
-    """[1, trial] log p(a trial's samples | earlier trials), with the states summed out.
+    """[trial] log p(a trial's samples | earlier trials), with the states summed out.
 
     The experimenter's sequence follows the grammar, so memory has no part in it.
     """
-    channel = Observer(**{name: value[0] for name, value in values.items()})
+    channel = Observer(**values)
     log_likelihood = channel_log_likelihood(trials, angles, channel)
     top = jax.lax.stop_gradient(log_likelihood.max(axis=-1, keepdims=True))
     # The floor lets the chain recover, should a trial's samples rule out all that the grammar allows.
@@ -63,4 +63,4 @@ def log_density(chain: Chain, angles: Array, trials: Evidence, values: Values) -
         joint = prior * likelihood
         return (joint / joint.sum()) @ chain.transition, joint.sum()
 
-    return (jnp.log(jax.lax.scan(one_trial, jnp.asarray(chain.before[0]), likelihood)[1]) + top[:, 0])[None]
+    return jnp.log(jax.lax.scan(one_trial, jnp.asarray(chain.before[0]), likelihood)[1]) + top[:, 0]

@@ -16,6 +16,7 @@ from seqbayes.inference.pooled import fit_pooled, parameter_groups
 from seqbayes.inference.ridge import find_ridge
 from seqbayes.models.hierarchy import build_hierarchy
 from seqbayes.models.parameters import real
+from seqbayes.models.units import Likelihood
 
 from ..keypress import model_for, personal, simulated
 
@@ -23,13 +24,13 @@ Y = np.random.default_rng(0).normal(np.array([[-0.2], [0.1], [0.9], [0.4], [1.3]
 
 
 def normal(y, values):
-    return norm.logpdf(y, values["mu"][:, None], 1)
+    return norm.logpdf(y, values["mu"], 1)
 
 
 def fit(method, schedule):
     people = pd.DataFrame({"participant": list("abcde")})
     hierarchy, units, _ = build_hierarchy([real("mu", "Normal(0, 1)", spread=1)], people, {}, {}, {})
-    draws = fit_pooled(hierarchy, units, Partial(normal, Y), method, schedule, 0, Run(None, ""))
+    draws = fit_pooled(hierarchy, units, Likelihood(Partial(normal), Y), method, schedule, 0, Run(None, ""))
     return draws, parameter_groups(hierarchy, units, draws, list("abcde"), 0)["posterior"]
 
 
@@ -87,15 +88,15 @@ def test_the_map_to_the_models_sites_knows_its_jacobian():
     assert claimed == pytest.approx(np.linalg.slogdet(np.asarray(jacobian, float))[1], abs=0.01)
 
 
-def squared(values):
-    return norm.logpdf(1.0, values["mu"][:, None] ** 2, 0.4)
+def squared(y, values):
+    return norm.logpdf(y, values["mu"] ** 2, 0.4)
 
 
 def test_jumps_keep_the_weights_of_two_modes():
     parameters = [real("mu", "Normal(0.4, 1)"), real("idle", "Normal(0, 1)")]
     hierarchy, units, _ = build_hierarchy(parameters, pd.DataFrame({"participant": ["a"]}), {}, {}, {})
     schedule = Schedule(draws=1500, adaptive=False)
-    draws = fit_pooled(hierarchy, units, Partial(squared), "nuts", schedule, 0, Run(None, "")).population
+    draws = fit_pooled(hierarchy, units, Likelihood(Partial(squared), np.ones((1, 1))), "nuts", schedule, 0, Run(None, "")).population
     mu = np.linspace(-4, 4, 4001)
     weight = stats.norm.pdf(mu, 0.4, 1) * stats.norm.pdf(1, mu**2, 0.4)
     assert (draws[..., 0] > 0).mean() == pytest.approx(weight[mu > 0].sum() / weight.sum(), abs=0.025)

@@ -82,7 +82,7 @@ def test_beliefs_equal_enumeration(seed):
 def test_summed_out_likelihood_equals_enumeration(seed):
     p, trials = random_case(seed)
     sums = Evidence(*np.transpose([[part.sum() for part in evidence(y, ~np.isnan(y))] for y in trials]))
-    values = {name: jnp.array([p[name]]) for name in Observer._fields[:3]}
+    values = {name: jnp.array(p[name]) for name in Observer._fields[:3]}
     found = sample_model.log_density(chain_of(tiny(True)), ANGLES, sums, values).sum()
     assert found == pytest.approx(np.log(enumerated(trials, p | {"eta_noise": 0}).sum()), abs=1e-4)
 
