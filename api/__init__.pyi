@@ -28,10 +28,12 @@ from .inference.fit import table_of as table_of
 from .inference.judgement_prediction import predict_judgements as predict_judgements
 from .inference.response_checks import predict_responses as predict_responses
 from .inference.response_simulation import simulate_responses as simulate_responses
+from .inference.sensitivity import prior_sensitivity as prior_sensitivity
 from .inference.store import load_fit as load_fit
 from .inference.store import save_fit as save_fit
 from .inference.summary import summary as summary
 from .inference.summary import verdict as verdict
+from .models.item_choice import choose_strings as choose_strings
 from .models.judgement_simulation import simulate_judgements as simulate_judgements
 from .models.scores import score as score
 from .models.training_sets import predict_accuracy as predict_accuracy
@@ -41,4 +43,8 @@ from .reports.demo import demo as demo
 from .reports.fitting import fit_judgements as fit_judgements
 from .reports.fitting import fit_observations as fit_observations
 from .reports.fitting import fit_responses as fit_responses
+from .reports.planning import power_judgements as power_judgements
+from .reports.planning import power_responses as power_responses
+from .reports.planning import recover_judgements as recover_judgements
+from .reports.planning import recover_responses as recover_responses
 from .reports.report import report as report

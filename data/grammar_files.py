@@ -14,7 +14,7 @@ from .grammar_toml import parse_toml, toml_text
 from .labels import listing
 from .table import Source
 
-BUILT_IN = ("cho-lewis",)
+BUILT_IN = ("cho-lewis", "factorial")
 FROM_TRIALS = ("empirical", "learned", "p_target")
 
 

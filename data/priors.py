@@ -2,8 +2,11 @@
 
 import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from .errors import InputError
 
@@ -46,6 +49,25 @@ class Prior:
             return self.arguments[0], self.arguments[1]
         return -math.inf if self.family in _CENTRED else 0.0, 1.0 if self.family == "Beta" else math.inf
 
+    @property
+    def distribution(self) -> Any:
+        """The same distribution in SciPy."""
+        from scipy import stats
+
+        families: dict[str, Callable[..., Any]] = {
+            "Normal": stats.norm,
+            "LogNormal": lambda mu, sigma: stats.lognorm(sigma, scale=math.exp(mu)),
+            "HalfNormal": lambda sigma: stats.halfnorm(0, sigma),
+            "StudentT": stats.t,
+            "Cauchy": stats.cauchy,
+            "HalfCauchy": lambda beta: stats.halfcauchy(0, beta),
+            "Beta": stats.beta,
+            "Gamma": lambda alpha, beta: stats.gamma(alpha, scale=1 / beta),
+            "Exponential": lambda lam: stats.expon(scale=1 / lam),
+            "Uniform": lambda lower, upper: stats.uniform(lower, upper - lower),
+        }
+        return families[self.family](*self.arguments)
+
     def __str__(self) -> str:
         return f"{self.family}({', '.join(repr(value).removesuffix('.0') for value in self.arguments)})"
 
@@ -86,6 +108,11 @@ def parse_priors(priors: Mapping[str, str | Prior] | None, parameters: Collectio
                 f"--prior {name}: this model has no such parameter. It has {', '.join(parameters)}."
             )
     return {name: parse_prior(text) for name, text in (priors or {}).items()}
+
+
+def draw_priors(priors: Mapping[str, Prior], draws: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """Draws from each prior."""
+    return {name: prior.distribution.rvs(draws, rng) for name, prior in priors.items()}
 
 
 def _usage(family: str) -> str:

@@ -55,6 +55,10 @@ class StringGrammar:
                     cost[target] = min(cost.get(target, inf), before[source] + (symbol != shown))
         return min((cost[state] for state in self.accepting if state in cost), default=inf)
 
+    def count(self, max_length: int, min_length: int = 1) -> int:
+        """How many grammatical strings have these lengths."""
+        return _Language(self, min_length, max_length).size
+
     def strings(self, max_length: int, min_length: int = 1) -> list[str]:
         """Every grammatical string of these lengths, shortest first and then in alphabetical order."""
         language = _Language(self, min_length, max_length)

@@ -47,21 +47,27 @@ class Run:
     overwrite: bool = False
     finished: xr.DataTree | None = None
     """The fit, if this same command saved it and was stopped before its report."""
+    store: str = _WORK
+
+    @property
+    def checkpoints(self) -> Path:
+        assert self.folder is not None
+        return self.folder / self.store / self.fingerprint
 
     def checkpoint(self, name: str, arrays: Mapping[str, ArrayLike]) -> None:
         """Atomically store `arrays`, replacing the checkpoint of that name."""
         if self.folder is not None:
-            write_bytes(pack_arrays(arrays), _checkpoints(self.folder, self.fingerprint) / f"{name}.npz")
+            write_bytes(pack_arrays(arrays), self.checkpoints / f"{name}.npz")
 
     def restore(self, name: str) -> dict[str, np.ndarray] | None:
         """What this same command last stored under `name`, if anything."""
         if self.folder is None:
             return None
-        path = _checkpoints(self.folder, self.fingerprint) / f"{name}.npz"
+        path = self.checkpoints / f"{name}.npz"
         try:
             return unpack_arrays(path.read_bytes()) if path.exists() else None
         except (BadZipFile, EOFError, ValueError) as error:
-            raise InputError(f"{path} is damaged. Delete {path.parent} to start the fit again.") from error
+            raise InputError(f"{path} is damaged. Delete {path.parent} to start again.") from error
 
     def save(self, fit: xr.DataTree) -> xr.DataTree:
         """Write the fit's folder, drop the checkpoints and return the fit."""
@@ -90,14 +96,14 @@ def claim(
         yield Run(None, identity)
         return
     folder = Path(out)
-    with _locked(folder):
+    with locked(folder):
         finished = _unreported(folder, identity)
         overwrite = overwrite or Run(folder, identity).restore(_SAVING) is not None
         if finished is not None:
             _tidy(folder)
         elif not overwrite:
             refuse_to_replace(folder, [*ALWAYS_WRITTEN, *writes])
-        if finished is not None or _checkpoints(folder, identity).exists():
+        if finished is not None or Run(folder, identity).checkpoints.exists():
             logger.info("Resuming the unfinished fit in %s.", folder)
         yield Run(folder, identity, overwrite, finished)
 
@@ -131,17 +137,13 @@ def _parts(value: Any) -> Iterator[bytes]:
         yield repr(value).encode()
 
 
-def _checkpoints(folder: Path, identity: str) -> Path:
-    return folder / _WORK / identity
-
-
 def _tidy(folder: Path) -> None:
     for leftover in [*folder.glob(_WORK), *folder.glob(f"{STAGING}*")]:
         shutil.rmtree(leftover, ignore_errors=True)
 
 
 @contextmanager
-def _locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> Iterator[None]:
     """Make the folder and hold its lock, which the system frees if the process dies."""
     new, lock = not folder.exists(), FileLock(folder / ".seqbayes.lock", blocking=False)
     try:

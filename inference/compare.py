@@ -19,6 +19,7 @@ type Fits = Mapping[str, FitOrFolder] | Sequence[FitOrFolder]
 type Unit = Literal["item", "trial"]
 
 _GROUPS = {"item": "item_log_likelihood", "trial": "log_likelihood"}
+_SMALL = 4  # nats; below this a difference's standard error is itself unreliable
 
 
 def compare(fits: Fits, *, unit: Unit | None = None) -> pd.DataFrame:
@@ -66,6 +67,12 @@ def compare(fits: Fits, *, unit: Unit | None = None) -> pd.DataFrame:
             }
             rows.append(row | _heldout_scores(named[name], named[order[0]]))
         return pd.DataFrame(rows)
+
+
+def separated(ranking: pd.DataFrame) -> pd.Series:
+    """For each fit after the best, whether the data clearly put it behind."""
+    rest = ranking.iloc[1:]
+    return -rest["elpd_diff"] >= np.maximum(2 * rest["diff_se"], _SMALL)
 
 
 def _named(fits: Fits) -> dict[str, FitOrFolder]:

@@ -4,6 +4,7 @@ ArviZ gives the same numbers one parameter at a time, which for thousands takes 
 """
 
 import hashlib
+from threading import Lock
 
 import cachetools
 import numpy as np
@@ -16,7 +17,7 @@ def _content(draws: np.ndarray) -> tuple[tuple[int, ...], bytes]:
     return draws.shape, hashlib.sha1(np.ascontiguousarray(draws, float).data, usedforsecurity=False).digest()
 
 
-@cachetools.cached(cachetools.LRUCache(32), key=_content)  # saving, reporting and comparing all ask
+@cachetools.cached(cachetools.LRUCache(32), key=_content, lock=Lock())  # saving and reporting both ask
 def ess_and_r_hat(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Bulk ESS and R-hat of draws shaped (parameter, chain, draw).
 

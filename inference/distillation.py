@@ -15,7 +15,9 @@ from ..data.grammar import Grammar
 from ..models import fast_form
 from ..models.fast_form import KNOTS, Networks, from_target
 from ..models.observer import Observer
+from ..models.parameters import Link, draw_priors
 from ..models.ranges import RANGES, random_observers
+from ..models.response_parameters import PARAMETERS
 from ..models.scripts import (
     draw_from,
     prior_from,
@@ -31,6 +33,7 @@ from .fast_likelihood import is_symmetric
 REPEATS = 16  # outcomes that share one row of inputs
 CHUNK = 2**18 - 2**12  # target trials simulated at a time
 RUN = 252  # target trials for each observer, where belief is carried
+LIKELY = 0.6  # the share of those observers from the priors; the rest are from all over the ranges
 
 
 class Examples(NamedTuple):
@@ -64,11 +67,22 @@ def _separate_examples(grammar: Grammar, policy: Policy, rng: np.random.Generato
     )
 
 
+def _likely_observers(count: int, rng: np.random.Generator) -> Observer:
+    """[count, 1] draws from the default priors."""
+    parameters = tuple(PARAMETERS[name] for name in Observer._fields[:-1])
+    values = np.asarray(Link.of(parameters).natural(draw_priors(parameters, (count, 1), rng)))
+    return Observer(*np.moveaxis(values, -1, 0))
+
+
 def _carried_examples(grammar: Grammar, policy: Policy, rng: np.random.Generator) -> Examples:
     """Whole sequences, so that the networks learn the carry-over of belief as it is."""
     runs, size, locations = CHUNK // RUN, len(grammar.states), len(grammar.symbols)
     weight = np.where(rng.random((runs, 1)) < 0.5, 1, rng.uniform(*RANGES["grammar_weight"], (runs, 1)))
-    observer = random_observers((runs, 1), rng)._replace(grammar_weight=weight)
+    anyone = random_observers((runs, 1), rng)._replace(grammar_weight=weight)
+    likely = rng.random((runs, 1)) < LIKELY
+    observer = Observer(
+        *(np.where(likely, *pair) for pair in zip(_likely_observers(runs, rng), anyone, strict=True))
+    )
     states = grammar.sample(runs, RUN, rng)
     script = script_of(grammar, states, observer)
     played = play(screen_of(grammar), script, policy.logits, int(rng.integers(2**31)))

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..data.errors import InputError
 from .fit import table_of
 from .store import FitOrFolder, as_fit
 
@@ -13,8 +12,6 @@ MEASURES = ("surprisal", "entropy")
 
 def outcomes(fit: xr.DataTree) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
     """The fitted trials, and [1 + replicate, trial] times and errors with the observed ones first."""
-    if fit.attrs["kind"] != "responses":
-        raise InputError(f"This is a fit of {fit.attrs['kind']}, not of responses.")
     seen, replicated = fit["observed_data"].to_dataset(), fit["posterior_predictive"].to_dataset()
     time, correct = (
         np.vstack([seen[name].values, *replicated[name].values])
@@ -44,7 +41,7 @@ def information_effects(fit: FitOrFolder) -> pd.DataFrame:
     and on the fit's effects on time. The slopes are averaged, and the same is done to each replicate.
     With two locations the measures may be one, and an effect that cannot be told apart is left out.
     """
-    fit = as_fit(fit)
+    fit = as_fit(fit, "responses")
     trials, time, error = outcomes(fit)
     known = (
         fit["constant_data"]

@@ -120,30 +120,44 @@ def observed_group(problem: Problem) -> xr.Dataset:
     return xr.Dataset(answers, {"obs": range(len(table))} | labels)
 
 
-def pointwise_groups(
-    problem: Problem, population: Floats, effects: Floats, rng: np.random.Generator
-) -> dict[str, xr.Dataset]:
-    """`log_likelihood` and `posterior_predictive`, thinned to a bounded size."""
-    counts, most = problem.counts, max(400, _STORED_VALUES // len(problem.table))
+def draw_study(
+    problem: Problem, values: Mapping[str, ArrayLike], count: int, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """[1, count, ...] population values, from each free one's `values`, and effects drawn around them."""
+    model, values = problem.model, {**problem.fixed, **values}
+    population = np.stack(
+        [np.broadcast_to(values[name], (1, count)) for name in model.parameters], -1, dtype=float
+    )
+    return population, rng.normal(0, model.split(population)[1][..., model.term])
 
-    def density(eta: Floats, population: Floats, _: Floats) -> NDArray[np.float32]:
-        return log_likelihood(eta, problem.model.split(population)[2], counts).astype(np.float32)
+
+def predictive_group(
+    problem: Problem, population: Floats, effects: Floats, rng: np.random.Generator
+) -> xr.Dataset:
+    """New answers at these draws, thinned to a bounded size."""
 
     def answers(eta: Floats, population: Floats, _: Floats) -> NDArray[np.int32]:
-        drawn = draw_answers(eta, problem.model.split(population)[2], counts.sum(axis=1), rng)
+        drawn = draw_answers(eta, problem.model.split(population)[2], problem.counts.sum(axis=1), rng)
         return (problem.values[drawn] if "rating" in problem.table else drawn).astype(np.int32)
 
-    observed = observed_group(problem)
-    name = next(iter(observed))
-    return {
-        group: _over_draws(function, problem.model, population, effects, draws, observed["obs"]).to_dataset(
-            name=name
-        )
-        for group, function, draws in (
-            ("log_likelihood", density, most),
-            ("posterior_predictive", answers, most // 4),
-        )
-    }
+    return _by_row(answers, problem, population, effects, 4)
+
+
+def likelihood_group(problem: Problem, population: Floats, effects: Floats) -> xr.Dataset:
+    """Each row's log-likelihood, thinned to a bounded size."""
+
+    def density(eta: Floats, population: Floats, _: Floats) -> NDArray[np.float32]:
+        return log_likelihood(eta, problem.model.split(population)[2], problem.counts).astype(np.float32)
+
+    return _by_row(density, problem, population, effects, 1)
+
+
+def _by_row(
+    function: Callable[..., NDArray], problem: Problem, population: Floats, effects: Floats, thinner: int
+) -> xr.Dataset:
+    observed, most = observed_group(problem), max(400, _STORED_VALUES // len(problem.table)) // thinner
+    values = _over_draws(function, problem.model, population, effects, most, observed["obs"])
+    return values.to_dataset(name=next(iter(observed)))
 
 
 def item_group(problem: Problem, population: Floats, effects: Floats) -> xr.Dataset:

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from itertools import batched
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,9 @@ from nutpie.compiled_pyfunc import from_pyfunc
 
 from ..data.errors import InputError
 from ..data.limits import check_limit
+from ..data.priors import draw_priors
 from ..models.endorsement import Floats
 from ..models.endorsement_pymc import (
-    draw_priors,
     endorsement_model,
     model_data,
     prior_families,
@@ -32,6 +33,7 @@ from .whitening import whiten
 _STATISTICS = ("diverging", "n_steps", "depth", "step_size", "energy", "mean_tree_accept")
 _MAX_VALUES = 100_000_000
 _compiled: dict[tuple[str, ...], Any] = {}
+_compiling = Lock()  # a cluster's worker may run several fits at once
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class Draws:
     prior: Mapping[str, Floats]
 
 
-def sample(problem: Problem, sampling: Sampling, run: Run, stage: str) -> Draws:
+def sample(problem: Problem, sampling: Sampling, run: Run, stage: str, threads: int | None = None) -> Draws:
     """Draw from the posterior. Each chain has its own seed, so neither cores nor resuming changes a draw."""
     model, counts, priors, fixed = problem.model, problem.counts, problem.priors, problem.fixed
     values = sampling.chains * sampling.draws * (len(model.parameters) + len(model.term))
@@ -75,8 +77,9 @@ def sample(problem: Problem, sampling: Sampling, run: Run, stage: str) -> Draws:
     chains = [run.restore(f"{stage}-{chain}") or {} for chain in range(sampling.chains)]
     waiting = [chain for chain, stored in enumerate(chains) if not stored]
     if waiting:
-        density = log_density(model_data(model, counts, priors, coordinates), prior_families(priors))
-        density(np.zeros(size))  # compiles now, before the threads start
+        with _compiling:
+            density = log_density(model_data(model, counts, priors, coordinates), prior_families(priors))
+            density(np.zeros(size))  # compiles now, before the threads start
         target = from_pyfunc(
             size,
             lambda: density,
@@ -97,7 +100,7 @@ def sample(problem: Problem, sampling: Sampling, run: Run, stage: str) -> Draws:
         blocking=False,  # the blocking call would take Ctrl-C for the end of a chain
     )
     seeds = np.random.SeedSequence(sampling.seed).generate_state(sampling.chains).tolist()
-    for batch in batched(waiting, os.cpu_count() or 1):
+    for batch in batched(waiting, threads or os.cpu_count() or 1):
         with ExitStack() as unfinished:
             running = {chain: start(target, seed=seeds[chain]) for chain in batch}
             for sampler in running.values():

@@ -8,7 +8,6 @@ import pandas as pd
 import xarray as xr
 from scipy.special import logsumexp
 
-from ..data.errors import InputError
 from ..data.judgements import read_strings
 from ..data.stimuli import Strings, as_source
 from ..models.endorsement import Floats, Regression, lay_out, log_likelihood, log_odds, probabilities
@@ -37,9 +36,7 @@ def predict_judgements(
     participant or item that the fit has not seen, or no participant at all, is a new one from the
     population. `extra` supplies the measures that were given to the fit as functions.
     """
-    fit = as_fit(fit)
-    if fit.attrs["kind"] != "judgements":
-        raise InputError(f"this is a fit of {fit.attrs['kind']}, not of judgements")
+    fit = as_fit(fit, "judgements")
     settings = settings_of(fit)
     if test is None:
         table = table_of(fit, "scores")

@@ -24,18 +24,21 @@ from ..models.scoring import Measure, Scoring
 from .claim import Run, claim
 from .endorsement_fit import (
     Problem,
+    draw_study,
     item_group,
+    likelihood_group,
     observed_group,
-    pointwise_groups,
     population_group,
     pose,
     posterior_group,
+    predictive_group,
 )
 from .endorsement_sampler import Sampling, sample
 from .fit import attach, make_fit, notes_of
 from .judgement_prediction import heldout_table
 from .judgement_table import Study, answer_values, read_study
 from .rival_fits import adjusted_weights, rank_theories
+from .sensitivity import log_prior_group
 
 logger = logging.getLogger("seqbayes")
 
@@ -134,13 +137,21 @@ def _main_fit(
     notes: list[str],
 ) -> xr.DataTree:
     draws = sample(problem, sampling, run, "chain")
+    posterior, rng = (
+        posterior_group(problem, draws.named, draws.effects),
+        np.random.default_rng(sampling.seed),
+    )
+    imagined = draw_study(problem, {name: values[:50] for name, values in draws.prior.items()}, 50, rng)
     groups = {
-        "posterior": posterior_group(problem, draws.named, draws.effects),
+        "posterior": posterior,
+        "log_prior": log_prior_group(problem.priors, posterior),
         "sample_stats": draws.statistics,
         "prior": population_group(problem, {name: values[None] for name, values in draws.prior.items()}),
         "observed_data": observed_group(problem),
         "item_log_likelihood": item_group(problem, draws.population, draws.effects),
-        **pointwise_groups(problem, draws.population, draws.effects, np.random.default_rng(sampling.seed)),
+        "log_likelihood": likelihood_group(problem, draws.population, draws.effects),
+        "posterior_predictive": predictive_group(problem, draws.population, draws.effects, rng),
+        "prior_predictive": predictive_group(problem, *imagined, rng),
     }
     tables = {"judgements": study.judgements, "training": study.training, "scores": study.scores}
     return make_fit(groups, kind="judgements", settings=settings, notes=study.notes + notes, tables=tables)

@@ -27,19 +27,23 @@ def slow_archive(draws: np.ndarray) -> np.ndarray:
     return (draws @ widest @ widest.T).astype("f4")
 
 
-def propose(archive: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """[TRIES, n] symmetric proposals. Whole differences cross between bumps, and halves move within one."""
-    there, back = archive[rng.integers(len(archive), size=(2, TRIES))]
-    return (there - back) * rng.choice(np.array([1, 0.5], "f4"), (TRIES, 1))
+def propose(archive: np.ndarray, tries: int, rng: np.random.Generator) -> np.ndarray:
+    """[tries, n] symmetric proposals. Whole differences cross between bumps, and halves move within one."""
+    there, back = archive[rng.integers(len(archive), size=(2, tries))]
+    return (there - back) * rng.choice(np.array([1, 0.5], "f4"), (tries, 1))
 
 
 def jump(log_density: Callable[[Position], Array], state: HMCState, proposals: Array, key: Array) -> HMCState:
     """A Metropolis step on the shared block for each proposal."""
 
-    def attempt(state: HMCState, now: tuple[Array, Array]) -> tuple[HMCState, None]:
-        position = state.position._replace(shared=state.position.shared + now[0])
-        tried = HMCState(position, *jax.value_and_grad(log_density)(position))
-        accepted = now[1] < tried.logdensity - state.logdensity
-        return jax.tree.map(lambda new, old: jnp.where(accepted, new, old), tried, state), None
+    def attempt(
+        now: tuple[Position, Array], step: tuple[Array, Array]
+    ) -> tuple[tuple[Position, Array], None]:
+        position = now[0]._replace(shared=now[0].shared + step[0])
+        tried = position, log_density(position)
+        accepted = step[1] < tried[1] - now[1]
+        return jax.tree.map(lambda new, old: jnp.where(accepted, new, old), tried, now), None
 
-    return jax.lax.scan(attempt, state, (proposals, -jax.random.exponential(key, (len(proposals),))))[0]
+    thresholds = -jax.random.exponential(key, (len(proposals),))
+    position, _ = jax.lax.scan(attempt, (state.position, state.logdensity), (proposals, thresholds))[0]
+    return HMCState(position, *jax.value_and_grad(log_density)(position))

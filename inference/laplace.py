@@ -21,7 +21,7 @@ from ..models.arrays import AnyArray
 from ..models.hierarchy import Hierarchy, Units, pooled_model
 from ..models.parameters import log_priors, prior_quantiles
 from ..models.units import Likelihood
-from .ridge import Ridge, StepMoments, bend, find_ridge
+from .ridge import Ridge, StepMoments, bend, find_ridge, motor_warp
 
 NUDGE = 0.01  # prior SDs, for central differences
 STEPS = (1, 0.5, 0.25, 0.1, 0)
@@ -81,16 +81,21 @@ def place(hierarchy: Hierarchy, quadratic: Quadratic, position: Position) -> tup
 
 
 def sites_at(hierarchy: Hierarchy, problem: Problem, position: Position) -> tuple[dict[str, Array], Array]:
-    """`place`, followed by the bend along the ridge."""
+    """`place`, followed by the warp and the bend along the ridge."""
     sites, log_jacobian = place(hierarchy, problem.quadratic, position)
     if problem.ridge is None:
         return sites, log_jacobian
-    change = bend(hierarchy, problem.ridge, hierarchy.personal(**sites))
-    # The population takes what all share. A participant takes the rest, so far as the spread leaves room.
-    common, which = change.mean(axis=0), np.array(hierarchy.varying, int)
-    scale, precision = hierarchy.scales(sites["spreads"]), problem.quadratic.curvature[:, which, which]
+    quadratic, which = problem.quadratic, np.array(hierarchy.varying, int)
+    scale, precision = hierarchy.scales(sites["spreads"]), quadratic.curvature[:, which, which]
+    room = scale**2 * precision / (1 + scale**2 * precision)  # none where the spread holds everyone together
+    personal = hierarchy.personal(**sites)
+    warp, stretch = motor_warp(hierarchy, problem.ridge, personal, room)
+    change = bend(hierarchy, problem.ridge, personal, warp)
+    # The population takes what all share, and a participant takes the rest.
+    common = change.mean(axis=0)
     sites["population"] += common
-    sites["deviations"] += (change - common)[:, which] * scale * precision / (1 + scale**2 * precision)
+    sites["deviations"] += (room * (change - common)[:, which] + warp[:, which]) / scale
+    log_jacobian += stretch
     return sites, log_jacobian
 
 

@@ -21,8 +21,9 @@ from jax import Array
 from ..data.errors import InputError
 from ..models.hierarchy import Hierarchy
 from .claim import Run
-from .jumps import jump, propose, slow_archive
+from .jumps import TRIES, jump, propose, slow_archive
 from .laplace import Position, Problem, log_posterior
+from .summary import MAX_R_HAT, MIN_ESS
 
 ROUND = 10  # iterations between looks at the step size, the progress bar and Ctrl-C
 CHECKPOINT = 5  # rounds
@@ -40,18 +41,24 @@ class Schedule:
     draws: int = 500
     target_accept: float = 0.9
     adaptive: bool = True  # draw more until the chains agree, and take shorter steps after divergences
+    ess: float = 1.1 * MIN_ESS  # with this R-hat, what agreeing means
+    r_hat: float = MAX_R_HAT - 0.001
+    jumps: int = 0  # tries after each iteration
+    threads: int | None = None  # by default one a core
 
     @classmethod
     def of(
         cls,
         hierarchy: Hierarchy,
-        chains: int,
-        warmup: int | None,
-        draws: int | None,
-        target_accept: float | None,
+        chains: int = 4,
+        warmup: int | None = None,
+        draws: int | None = None,
+        target_accept: float | None = None,
     ) -> "Schedule":
         """The user's settings over the defaults. A number of draws that they ask for is kept to."""
-        default = cls(warmup=200, target_accept=0.8) if hierarchy.participants > FEW else cls()
+        default = cls(warmup=200, target_accept=0.8)
+        if hierarchy.participants <= FEW:  # only in milliseconds do steps and kappa trade off in bumps
+            default = cls(jumps=TRIES * any(each.name == "step_ms" for each in hierarchy.free))
         given = {"warmup": warmup, "draws": draws, "target_accept": target_accept}
         chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         return replace(default, chains=chains, adaptive=draws is None, **chosen)
@@ -103,7 +110,7 @@ def _iterate(
     metric = jnp.ones(sum(block.size for block in state.position))
     key, jumping = jax.random.split(jax.random.wrap_key_data(seed, impl="threefry2x32"))
     new, info = nuts.build_kernel()(key, origin, log_density, step_size, metric, MAX_DOUBLINGS)
-    if hierarchy.participants <= FEW:
+    if len(proposals):
         new = jump(log_density, new, proposals, jumping)
     figures = (info.is_divergent, info.acceptance_rate, info.num_integration_steps, info.energy)
     return new._replace(position=moved(new.position)), jnp.array([*figures, new.logdensity, step_size])
@@ -112,7 +119,7 @@ def _iterate(
 def _fisher_factor(positions: np.ndarray, gradients: np.ndarray, widen: bool) -> np.ndarray:
     """A root of the geometric mean of Cov(x) and Cov(gradient)'s inverse, from [draw, block, n] values.
 
-    The two differ along directions that are not normal. `widen` follows Cov(x) there: among hundreds of
+    The two differ along directions that are not normal. `widen` leans to Cov(x) there: among hundreds of
     coordinates a few stiff ones hardly shorten the step, while one slow one holds up the whole fit.
     """
 
@@ -124,7 +131,7 @@ def _fisher_factor(positions: np.ndarray, gradients: np.ndarray, widen: bool) ->
     values, vectors = np.linalg.eigh(covariance(gradients))
     root = vectors * values[:, None] ** 0.5 @ vectors.mT
     values, vectors = np.linalg.eigh(root @ covariance(positions) @ root)
-    stretch = values ** np.where(widen & (values > 1), 0.5, 0.25)
+    stretch = values ** np.where(widen & (values > 1), 0.6, 0.25)
     return np.linalg.solve(root, vectors * stretch[:, None] @ vectors.mT)
 
 
@@ -168,7 +175,14 @@ def _start(mean: Position, sd: Position, count: int, seed: int) -> Chains:
     state = HMCState(position, np.full(count, -1e30, "f4"), jax.tree.map(np.zeros_like, position))
     empty = jax.tree.map(lambda block: block[:, None][:, :0], position)
     return Chains(
-        np.array(0), np.array(0), np.array(0.1), factor, state, empty, empty, np.zeros((count, 0, len(STATISTICS)), "f4")
+        np.array(0),
+        np.array(0),
+        np.array(0.1),
+        factor,
+        state,
+        empty,
+        empty,
+        np.zeros((count, 0, len(STATISTICS)), "f4"),
     )
 
 
@@ -199,7 +213,7 @@ def sample(
         fixed = jax.device_put((problem, chains.factor, np.float32(chains.step_size)))
         rng = np.random.default_rng([seed, int(chains.rounds), chain])
         for key in rng.integers(2**32, size=(ROUND, 2), dtype="u4"):
-            state, statistics = compiled(*fixed, state, key, propose(archive, rng))
+            state, statistics = compiled(*fixed, state, key, propose(archive, schedule.jumps, rng))
             history.append(jax.device_get((state, statistics)))
         return _stacked(history)
 
@@ -215,9 +229,14 @@ def sample(
 
     first = jax.tree.map(lambda part: part[0], chains.state)
     archive = _archive(chains)
-    example = (np.float32(1), first, np.zeros(2, "u4"), propose(archive, np.random.default_rng(0)))
+    example = (
+        np.float32(1),
+        first,
+        np.zeros(2, "u4"),
+        propose(archive, schedule.jumps, np.random.default_rng(0)),
+    )
     compiled = _iterate.lower(hierarchy, problem, chains.factor, *example).compile()
-    with ThreadPoolExecutor(min(schedule.chains, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(min(schedule.chains, schedule.threads or os.cpu_count() or 1)) as pool:
         while not finished():
             archive = _archive(chains)
             states, statistics = _stacked(pool.map(one_round, range(schedule.chains)))

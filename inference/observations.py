@@ -78,7 +78,9 @@ def fit_observations(
         parameters, pd.DataFrame({"participant": [""]}), set or {}, prior or {}, {}
     )
     schedule = Schedule.of(hierarchy, chains, warmup, draws, target_accept)
-    likelihood = Likelihood(Partial(sample_model.log_density, chain_of(task), task.angles), jax.tree.map(np.atleast_2d, trials))
+    likelihood = Likelihood(
+        Partial(sample_model.log_density, chain_of(task), task.angles), jax.tree.map(np.atleast_2d, trials)
+    )
 
     name, text = KeyedGrammars((), {(): task}).as_file()
     settings: dict[str, object] = {
@@ -103,13 +105,17 @@ def fit_observations(
             for chain in posterior.personal
         ]
         groups["log_likelihood"] = dataset({"samples": np.array(densities)}, "obs", obs=obs, draw=scored)
-        values = hierarchy.values(np.concatenate(posterior.personal[:, posterior.thinned(50)]), units)
-        replicates = [
-            _replicate(task, trial, Observer(**dict(zip(values, at, strict=True))), rng)
-            for at in zip(*values.values(), strict=True)
-        ]
-        stacked = {name: np.array([[each[name] for each in replicates]]) for name in observed}
-        groups["posterior_predictive"] = dataset(stacked, "obs", obs=obs)
+        for group, personal in (
+            ("posterior_predictive", np.concatenate(posterior.personal[:, posterior.thinned(50)])),
+            ("prior_predictive", hierarchy.draw((50,), rng)[2]),
+        ):
+            values = hierarchy.values(personal, units)
+            replicates = [
+                _replicate(task, trial, Observer(**dict(zip(values, at, strict=True))), rng)
+                for at in zip(*values.values(), strict=True)
+            ]
+            stacked = {name: np.array([[each[name] for each in replicates]]) for name in observed}
+            groups[group] = dataset(stacked, "obs", obs=obs)
         groups["observed_data"] = xr.Dataset(
             {name: ("obs", part) for name, part in observed.items()}, {"obs": obs}
         )

@@ -1,25 +1,24 @@
 """Fit a pooled model, by NUTS or by its Laplace approximation, and label the draws for ArviZ."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import xarray as xr
 
 from ..data.errors import InputError
 from ..data.progress import progress_bar
-from ..models.hierarchy import Hierarchy, Units
-from ..models.parameters import Link, draw_priors
+from ..models.hierarchy import Hierarchy, Units, unit_values
+from ..models.parameters import Link
 from ..models.units import Likelihood
 from .claim import Run
 from .diagnostics import ess_and_r_hat
 from .laplace import Position, Problem, Quadratic, approximate, log_posterior, recentred, sites_at
-from .nuts import ROUND, Schedule, sample
+from .nuts import FEW, ROUND, Schedule, sample
 from .ridge import StepMoments, find_ridge
-from .summary import MAX_R_HAT, MIN_ESS
+from .sensitivity import log_prior_group
 
 METHODS = ("nuts", "laplace")
 LAPLACE_DRAWS = 400
@@ -64,21 +63,32 @@ def _coefficients(hierarchy: Hierarchy, problem: Problem, positions: Position) -
     return population, spreads, personal
 
 
-def _mixed(population: np.ndarray, spreads: np.ndarray, personal: np.ndarray) -> bool:
-    """Whether the draws meet the limits that the verdict applies."""
+def _mixed(schedule: Schedule, population: np.ndarray, spreads: np.ndarray, personal: np.ndarray) -> bool:
+    """Whether the draws are enough, and the chains agree on everyone's values."""
     shared = np.concatenate([population, spreads], axis=-1)
     every = np.concatenate([shared, personal.reshape(*personal.shape[:2], -1)], axis=-1)
     ess, r_hat = ess_and_r_hat(np.moveaxis(every, -1, 0))
-    return bool(ess[: shared.shape[-1]].min() >= 1.1 * MIN_ESS and r_hat.max() <= MAX_R_HAT - 0.001)
+    count, chance = shared.shape[-1], 0.02 * (personal.shape[2] > FEW)  # hundreds of values stray further
+    agree = r_hat[:count].max() <= schedule.r_hat and r_hat.max() <= schedule.r_hat + chance
+    return bool(agree and ess[:count].min() >= schedule.ess)
 
 
 def _piloted(
-    hierarchy: Hierarchy, problem: Problem, start: Start, seed: int, run: Run
+    hierarchy: Hierarchy, problem: Problem, start: Start, threads: int | None, seed: int, run: Run
 ) -> tuple[Problem, Start]:
     """Move the coordinates from the mode to where short runs find the posterior's bulk."""
     for pilot in range(PILOTS):
         with progress_bar(f"Pilot run {pilot + 1} of {PILOTS}") as progress:
-            positions, *_ = sample(hierarchy, problem, start, PILOT, seed, run, progress, f"pilot-{pilot}")
+            positions, *_ = sample(
+                hierarchy,
+                problem,
+                start,
+                replace(PILOT, threads=threads),
+                seed,
+                run,
+                progress,
+                f"pilot-{pilot}",
+            )
         means = [part.mean(axis=(0, 1), dtype=float) for part in _coefficients(hierarchy, problem, positions)]
         steps = problem.ridge and problem.ridge.steps
         problem = _problem(hierarchy, *problem[:2], steps, recentred(hierarchy, problem, *means))
@@ -101,11 +111,11 @@ def _by_nuts(
     hierarchy: Hierarchy, problem: Problem, start: Start, schedule: Schedule, seed: int, run: Run
 ) -> Draws:
     if problem.ridge is not None and hierarchy.varying:
-        problem, start = _piloted(hierarchy, problem, start, seed, run)
+        problem, start = _piloted(hierarchy, problem, start, schedule.threads, seed, run)
     coefficients: Callable[[Position], _Coefficients] = partial(_coefficients, hierarchy, problem)
 
     def enough(positions: Position) -> bool:
-        return not schedule.adaptive or _mixed(*coefficients(positions))
+        return not schedule.adaptive or _mixed(schedule, *coefficients(positions))
 
     with progress_bar("Sampling") as progress:
         positions, statistics, retries = sample(
@@ -117,15 +127,17 @@ def _by_nuts(
     return Draws(*coefficients(positions), statistics, tuple(notes if retries else ()))
 
 
+_density = jax.jit(log_posterior, static_argnums=0)
+
+
 def _by_laplace(hierarchy: Hierarchy, problem: Problem, start: Start, seed: int) -> Draws:
     from arviz_stats.base import array_stats
 
     rng = np.random.default_rng(seed)
     noise = Position(*(rng.normal(size=(1, LAPLACE_DRAWS, *block.shape)) for block in start[0]))
     positions = jax.tree.map(lambda mean, sd, z: (mean + sd * z).astype("f4"), *start, noise)
-    density = jax.jit(log_posterior, static_argnums=0)
     lp = np.array(
-        [[density(hierarchy, problem, Position(*at)) for at in zip(*(p[0] for p in positions), strict=True)]]
+        [[_density(hierarchy, problem, Position(*at)) for at in zip(*(p[0] for p in positions), strict=True)]]
     )
     log_ratios = lp + sum((block**2).sum(axis=(2, 3)) for block in noise) / 2
     pareto_k = float(array_stats.psislw(-log_ratios[0])[1])
@@ -172,7 +184,9 @@ def dataset(
     )
 
 
-def _population(hierarchy: Hierarchy, population: np.ndarray, spreads: np.ndarray) -> dict[str, np.ndarray]:
+def population_values(
+    hierarchy: Hierarchy, population: np.ndarray, spreads: np.ndarray
+) -> dict[str, np.ndarray]:
     """Natural values. A formula's term also gets the difference that one unit of it makes on that scale."""
     parameters, free = (*hierarchy.coefficients, *hierarchy.spreads), len(hierarchy.free)
     natural = np.asarray(Link.of(parameters).natural(np.concatenate([population, spreads], axis=-1)), float)
@@ -183,10 +197,10 @@ def _population(hierarchy: Hierarchy, population: np.ndarray, spreads: np.ndarra
     return named
 
 
-def _personal(hierarchy: Hierarchy, units: Units, personal: np.ndarray) -> dict[str, np.ndarray]:
+def personal_values(hierarchy: Hierarchy, units: Units, personal: np.ndarray) -> dict[str, np.ndarray]:
     """Each participant's natural values, averaged over their conditions, and their own slopes."""
     membership = np.eye(hierarchy.participants, dtype="f4")[units.participant]
-    values = jax.jit(hierarchy.values)(jnp.asarray(personal), units)
+    values = unit_values(hierarchy, personal, units)
     average, named = membership / membership.sum(axis=0), {}
     for index in sorted(hierarchy.varying):
         name = hierarchy.coefficients[index].name
@@ -196,19 +210,23 @@ def _personal(hierarchy: Hierarchy, units: Units, personal: np.ndarray) -> dict[
     return named
 
 
+def posterior_of(hierarchy: Hierarchy, units: Units, draws: Draws, participants: Sequence[str]) -> xr.Dataset:
+    named = population_values(hierarchy, draws.population, draws.spreads)
+    if hierarchy.varying:
+        named |= personal_values(hierarchy, units, draws.personal)
+    return dataset(named, "participant", participant=participants)
+
+
 def parameter_groups(
     hierarchy: Hierarchy, units: Units, draws: Draws, participants: Sequence[str], seed: int
 ) -> dict[str, xr.Dataset]:
-    """`posterior`, `prior` and `sample_stats`."""
-    named = _population(hierarchy, draws.population, draws.spreads)
-    if hierarchy.varying:
-        named |= _personal(hierarchy, units, draws.personal)
-    rng = np.random.default_rng(seed)
-    prior = [
-        draw_priors(parameters, (1, 2000), rng) for parameters in (hierarchy.coefficients, hierarchy.spreads)
-    ]
+    """`posterior`, `prior`, `log_prior` and `sample_stats`."""
+    posterior = posterior_of(hierarchy, units, draws, participants)
+    priors = {each.name: each.prior for each in (*hierarchy.coefficients, *hierarchy.spreads)}
+    prior = hierarchy.draw((1, 2000), np.random.default_rng(seed), people=0)[:2]
     return {
-        "posterior": dataset(named, "participant", participant=participants),
-        "prior": dataset(_population(hierarchy, *prior)),
+        "posterior": posterior,
+        "prior": dataset(population_values(hierarchy, *prior)),
+        "log_prior": log_prior_group(priors, posterior),
         "sample_stats": dataset(draws.statistics),
     }

@@ -15,20 +15,13 @@ from ..models.task import screen_of
 from .fit import arrays_of
 from .laplace import pointwise
 from .pooled import dataset
-from .response_draws import Values, draw_decisions, measure, script_for, trial_priors
+from .response_draws import Values, draw_decisions, measure, script_for, trial_priors, values_at
 from .response_model import ResponseModel, model_of
 from .store import FitOrFolder, as_fit
 
 BATCH = 250_000  # trials simulated at once
 PATHS, PROBES = 2048, 8
 _COARSE = np.array([1, 2, 3, 5, 8, 12, 18, 27, 40, 60]) - 1  # where bins of steps start
-
-
-def values_at(model: ResponseModel, personal: np.ndarray) -> Values:
-    """Each parameter's [draw, unit] values, from [..., participant, coefficient] draws."""
-    return jax.device_get(
-        jax.jit(model.hierarchy.values)(personal.reshape(-1, *personal.shape[-2:]), model.units)
-    )
 
 
 def log_densities(model: ResponseModel, chosen: np.ndarray, personal: np.ndarray) -> np.ndarray:
@@ -60,16 +53,17 @@ def replicate(model: ResponseModel, chosen: np.ndarray, personal: np.ndarray, se
     A time outside the kept window is NaN, as is all else of that trial. Covariates, such as a preceding
     error, are the observed ones.
     """
-    design, rng, values = model.design, np.random.default_rng(seed), values_at(model, personal)
+    design, rng, values = (
+        model.design,
+        np.random.default_rng(seed),
+        values_at(model.hierarchy, model.units, personal),
+    )
     (low, high), policy = model.trials.attrs["window_ms"], model.policy.logits if model.policy else None
-    deadline = np.full(len(design.unit), np.inf)
-    if "deadline_ms" in model.trials and not (model.trials["rt_ms"] > model.trials["deadline_ms"]).any():
-        deadline = design.column("deadline_ms")  # recorded late responses show that it stopped nobody
     draws, parts = personal.shape[0] * personal.shape[1], []
     for batch in np.array_split(np.arange(draws), min(draws, -(-draws * len(design.unit) // BATCH))):
         some = {name: value[batch] for name, value in values.items()}
         drawn = measure(design, some, draw_decisions(design, policy, some, rng), rng)
-        late = np.isnan(drawn.time) | (drawn.time > deadline)
+        late = np.isnan(drawn.time) | (drawn.time > design.deadline)
         gone = late | (drawn.time < low) | (drawn.time > high)
         part = {time_name(model): drawn.time, "correct": drawn.response == design.column("target_index")}
         if drawn.steps and "arrival_steps" in model.trials:
@@ -100,7 +94,7 @@ def regressors(model: ResponseModel, personal: np.ndarray) -> pd.DataFrame:
     """Each trial's prior, surprisal and entropy (bits): posterior means, or the regression's grammar's."""
     study, target = model.design.study, model.design.column("target_index")
     priors = (
-        trial_priors(model.design, values_at(model, personal))
+        trial_priors(model.design, values_at(model.hierarchy, model.units, personal))
         if model.policy
         else grammar_predictions(study)[None]
     )
@@ -126,7 +120,9 @@ def fast_form_error(model: ResponseModel, personal: np.ndarray, seed: int) -> fl
     depth = min(2, before.max()) * grammar.centre  # earlier targets from which belief is carried in
     rows = rng.choice(np.flatnonzero(model.fitted & (before >= depth)), PROBES)
     values = values_at(
-        model, personal.reshape(-1, *personal.shape[-2:])[rng.integers(personal[..., 0, 0].size, size=PROBES)]
+        model.hierarchy,
+        model.units,
+        personal.reshape(-1, *personal.shape[-2:])[rng.integers(personal[..., 0, 0].size, size=PROBES)],
     )
     own = {name: value[np.arange(PROBES), design.unit[rows]] for name, value in values.items()}
     (cells, places), networks = cells_of(design, model.fitted), model.networks

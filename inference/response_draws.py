@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
+import pandas as pd
 
 from ..data.study import Study
 from ..models import motor, regression, timing
+from ..models.hierarchy import Hierarchy, Units, unit_values
 from ..models.layout import Design, cells_of
 from ..models.response_likelihood import cell_priors, observer_of
 from ..models.scripts import carried_trials, draw_from, separate_trials
-from ..models.simulator import Outcomes, play
+from ..models.simulator import NEVER, Outcomes, play
 from ..models.task import DEADLINE, Policy, Script, screen_of
 
 type Values = Mapping[str, np.ndarray]  # each [draw, unit]
@@ -27,6 +29,11 @@ class Responses(NamedTuple):
 
 
 _priors = jax.jit(jax.vmap(cell_priors))
+
+
+def values_at(hierarchy: Hierarchy, units: Units, personal: np.ndarray) -> Values:
+    """Each parameter's [draw, unit] values, from [..., participant, coefficient] draws."""
+    return jax.device_get(unit_values(hierarchy, personal.reshape(-1, *personal.shape[-2:]), units))
 
 
 def trial_priors(design: Design, values: Values) -> np.ndarray:
@@ -99,3 +106,45 @@ def measure(design: Design, values: Values, own: Responses, rng: np.random.Gener
         design.column("target_index"),
     )
     return Responses(*timing.draw_responses(each, _columns(design), target, *own[:2], design.locations, rng))
+
+
+def _recorded(design: Design, drawn: Responses) -> pd.DataFrame:
+    """The first draw as the reader would have it, with no more detail than the design records."""
+    trials, time, response = design.study.trials, drawn.time[0], drawn.response[0]
+    late, correct = np.isnan(time) | (time > design.deadline), response == design.column("target_index")
+    keyed = design.study.kind != "p_target" and (design.column("response_index") >= 0).any()
+    columns = {
+        "response_index": np.where(~late & (keyed | correct), response, -1),
+        "correct": pd.Series(correct, trials.index, "boolean").mask(late),
+        "timed_out": late,
+    }
+    if drawn.steps is None:
+        low, high = trials.attrs["window_ms"]
+        lost = (time < low) | (np.minimum(time, design.deadline) > high)
+        left_out = trials["left_out"].mask(lost & (trials["left_out"] == ""), "outside the times kept")
+        return pd.DataFrame(columns | {"rt_ms": np.where(late, np.nan, time), "left_out": left_out})
+    steps = {
+        "onset_steps": drawn.steps.onset,
+        "arrival_steps": drawn.steps.arrival,
+        "return_steps": drawn.back,
+    }
+    return pd.DataFrame(
+        columns
+        | {
+            name: pd.Series(values[0], trials.index, "Int64").mask(values[0] == NEVER)
+            for name, values in steps.items()
+            if values is not None and name in trials
+        }
+    )
+
+
+def draw_trials(
+    design: Design, policy: Policy | None, values: Values, rng: np.random.Generator
+) -> tuple[Design, Responses]:
+    """One study, from [1, unit] values: the design with new responses, and those as they were drawn."""
+    own, seed, current = draw_decisions(design, policy, values, rng), rng.integers(2**31), design
+    while True:  # an error slows the next response, which may then time out; the same noise settles it
+        drawn = measure(current, values, own, np.random.default_rng(seed))
+        before, current = current, design.with_outcomes(_recorded(design, drawn))
+        if current.covariates.equals(before.covariates):
+            return current, drawn

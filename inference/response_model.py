@@ -15,6 +15,7 @@ from jax.tree_util import Partial
 
 from ..agents.policy import Policy, load_policy
 from ..data.errors import InputError
+from ..data.grammar_files import read_grammars
 from ..data.study import Study, read_study
 from ..data.trial_rows import FILTERED
 from ..models import regression, response_likelihood
@@ -29,6 +30,7 @@ from ..models.units import Likelihood
 from .claim import fingerprint
 from .fast_likelihood import is_symmetric, networks_for
 from .fit import arrays_of, attached, file_of, settings_of, table_of
+from .store import as_fit
 
 logger = logging.getLogger("seqbayes")
 
@@ -174,15 +176,19 @@ def set_up(
     return ResponseModel(design, hierarchy, units, tuple(people), agent, fixed, tuple(notes))
 
 
+def stored_inputs(fit: xr.DataTree) -> dict[str, Any]:
+    """The grammar and the policy that a fit holds as files."""
+    settings, inputs = settings_of(as_fit(fit, "responses")), {}
+    with tempfile.TemporaryDirectory() as folder:
+        for key, load in (("grammar", read_grammars), ("policy", load_policy)):
+            if settings.get(key) in attached(fit, "file"):
+                (path := Path(folder, Path(settings[key]).name)).write_bytes(file_of(fit, settings[key]))
+                inputs[key] = load(path)
+    return inputs
+
+
 def model_of(fit: xr.DataTree) -> ResponseModel:
     """The model of a saved fit, from what the fit holds and nothing else."""
-    if fit.attrs["kind"] != "responses":
-        raise InputError(f"This is a fit of {fit.attrs['kind']}, not of responses.")
-    settings, files = settings_of(fit), attached(fit, "file")
-    with tempfile.TemporaryDirectory() as folder:
-        for key in ("grammar", "policy"):
-            if settings.get(key) in files:
-                (path := Path(folder, Path(settings[key]).name)).write_bytes(file_of(fit, settings[key]))
-                settings[key] = path
-        model = set_up(read(table_of(fit, "trials"), settings["grammar"], settings), **settings)
+    settings = settings_of(fit) | stored_inputs(fit)
+    model = set_up(read(table_of(fit, "trials"), settings["grammar"], settings), **settings)
     return replace(model, stored_networks=arrays_of(fit, "networks"))

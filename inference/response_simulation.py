@@ -19,10 +19,10 @@ from ..models.covariates import habits
 from ..models.hierarchy import check_values
 from ..models.layout import Design
 from ..models.parameters import Link, Parameter, positive
-from ..models.response_parameters import PARAMETERS, parameters_for
+from ..models.response_parameters import PARAMETERS, parameters_for, typical_spread
 from ..models.simulator import NEVER
 from ..models.task import screen_of
-from .response_draws import Responses, draw_decisions, measure
+from .response_draws import Responses, draw_trials
 from .response_model import MAX_PARTICIPANTS, MAX_TRIALS
 
 
@@ -54,7 +54,9 @@ def _planned_study(
         run=run,
         target_index=targets.ravel(),
         grammar_index=0 if learns else whose[run],
+        response_index=targets.ravel(),
         correct=True,
+        left_out="",
     )
     if learns:
         if grammars[0].centre:
@@ -76,7 +78,7 @@ def _personal_values(
     known = {**PARAMETERS, **{parameter.name: parameter for parameter in parameters}}
     check_values(known | {f"{name}_sd": positive(f"{name}_sd", "HalfNormal(1)") for name in known}, given)
     centre = np.array([given.get(parameter.name, parameter.typical) for parameter in parameters], float)
-    sd = np.array([given.get(f"{p.name}_sd", p.spread / 2 * (p.name in PARAMETERS)) for p in parameters])
+    sd = np.array([given.get(f"{p.name}_sd", typical_spread(p)) for p in parameters])
     link, noise = Link.of(parameters), rng.normal(size=(people, len(parameters)))
     inside = np.isfinite(free := link.free(centre))
     varied = link.natural(np.where(inside, free, 0) + sd * noise)
@@ -137,7 +139,8 @@ def simulate_responses(
     )
     table, covariates = study.trials, study.trials[[]]
     if rt_unit != "steps":
-        study = replace(study, trials=table.assign(rt_ms=np.nan))
+        study = replace(study, trials=table.assign(rt_ms=np.nan, deadline_ms=deadline or np.inf))
+        study.trials.attrs["window_ms"] = (0, np.inf)
         covariates = habits(study)
     agent.check_suits(screen_of(study.grammars[0]))
     parameters = parameters_for(study, covariates, regression=False, answered=True, conditioned=True)
@@ -150,12 +153,7 @@ def simulate_responses(
         check_writable(out, overwrite)
 
     design = Design(study, table["run"].to_numpy(), covariates, answered=True, symmetric=True)
-    own, timing_seed = draw_decisions(design, agent.logits, values, rng), rng.integers(2**31)
-    drawn = measure(design, values, own, np.random.default_rng(timing_seed))
-    if rt_unit != "steps":  # now that the errors are known, the same draws again with their effect on time
-        correct = drawn.response[0] == table["target_index"]
-        design = replace(design, covariates=habits(replace(study, trials=table.assign(correct=correct))))
-        drawn = measure(design, values, own, np.random.default_rng(timing_seed))
+    _, drawn = draw_trials(design, agent.logits, values, rng)
     result = table.loc[:, :"target"].assign(**_columns(drawn, study.grammars[0].symbols, rt_unit, deadline))
     result.attrs["parameters"] = {name: value[0].tolist() for name, value in values.items()}
     if out is not None:

@@ -146,6 +146,8 @@ def _assemble(
     groups["log_likelihood"] = dataset(log_likelihood, "obs", obs=obs, draw=scored)
     replicated = some(int(np.clip(REPLICATES // len(setup.trials), 20, 100)))
     groups["posterior_predictive"] = checks.replicate(setup, fitted, replicated, seed)
+    imagined = setup.hierarchy.draw(replicated.shape[:2], np.random.default_rng(seed))[2]
+    groups["prior_predictive"] = checks.replicate(setup, fitted, imagined, seed)
     groups["observed_data"] = by_trial(checks.observed(setup, fitted))
 
     tables = {"trials": setup.trials, "regressors": checks.regressors(setup, replicated)}

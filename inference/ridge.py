@@ -21,6 +21,7 @@ from ..models.hierarchy import Hierarchy, Units
 type StepMoments = Callable[[Mapping[str, Array]], tuple[Array, Array]]
 
 _SCALES = ("step_ms", "motor_ms")
+_KNEE = 2.0
 
 
 class Ridge(NamedTuple):
@@ -67,16 +68,19 @@ def find_ridge(hierarchy: Hierarchy, units: Units, steps: StepMoments | None, an
 
 
 @partial(jax.jit, static_argnames=("hierarchy", "jointly"))
-def bend(hierarchy: Hierarchy, ridge: Ridge, personal: Array, jointly: bool = True) -> Array:
-    """The change to make to [participant, coefficient] values. It is two shears, so it keeps volume.
+def bend(
+    hierarchy: Hierarchy, ridge: Ridge, personal: Array, warp: Array | float = 0, jointly: bool = True
+) -> Array:
+    """The change to make to [participant, coefficient] values, which will then be moved by `warp` too.
 
-    Where a scale is shared, only the participants' mean log SD can be straightened, and only `jointly`.
+    It is two shears, so it keeps volume. Scales that must move together do so for all participants at
+    once, which straightens their mean log SD; that is done only `jointly`.
     """
     index = {parameter.name: index for index, parameter in enumerate(hierarchy.free)}
     scales = _SCALES[ridge.steps is None :]
-    own = _personal(hierarchy).keys() >= set(scales)
+    own = _personal(hierarchy).keys() >= set(scales) and 1 in (len(scales), hierarchy.participants)
     wanted = ridge.moments + (ridge.slopes * (personal - ridge.anchor)[:, None]).sum(axis=-1)
-    log_sd, mean = jax.vmap(partial(_moments, hierarchy, ridge.steps))(ridge.terms, personal).T
+    log_sd, mean = jax.vmap(partial(_moments, hierarchy, ridge.steps))(ridge.terms, personal + warp).T
     one_hot = np.eye(personal.shape[1], dtype="f4")
     change = jnp.zeros_like(personal)
     if own or (jointly and index.keys() >= set(scales)):  # only scaling them together sets the SD
@@ -85,3 +89,23 @@ def bend(hierarchy: Hierarchy, ridge: Ridge, personal: Array, jointly: bool = Tr
         change -= excess[:, None] * one_hot[[index[name] for name in scales]].sum(axis=0)
         mean *= jnp.exp(-excess)
     return change + jnp.outer(wanted[:, 1] - mean, one_hot[index["shift_ms"]])
+
+
+def motor_warp(hierarchy: Hierarchy, ridge: Ridge, personal: Array, room: Array) -> tuple[Array, Array]:
+    """A change to [participant, coefficient] values, by the share `room` of each, and its log Jacobian.
+
+    A short motor time hides in the decision's noise, so on the log scale a participant's likelihood is a
+    plateau beside a narrow peak. This makes the sampler's coordinate about linear in motor time.
+    """
+    index = _personal(hierarchy).get("motor_ms")
+    if index is None or ridge.steps is None or hierarchy.participants == 1:
+        return jnp.zeros_like(personal), jnp.zeros(())
+    # Measured in steps, it is untouched by the bend's scaling.
+    signs = [{"motor_ms": 1, "step_ms": -1}.get(each.name, 0) for each in hierarchy.coefficients]
+    offset, share = (personal - ridge.anchor) @ np.array(signs, "f4"), room[:, hierarchy.varying.index(index)]
+    height = np.logaddexp(0, _KNEE)
+    rate = height * (1 + np.exp(-_KNEE))  # gives a slope of one at the anchor
+    linear = _KNEE + rate * offset
+    level = jax.nn.softplus(linear) + 1e-30
+    change, slope = jnp.log(level / height) - offset, rate * jax.nn.sigmoid(linear) / level - 1
+    return jnp.zeros_like(personal).at[:, index].set(share * change), jnp.log1p(share * slope).sum()

@@ -16,8 +16,8 @@ from .endorsement_fit import (
     first_redundant,
     item_group,
     observed_group,
-    population_group,
     pose,
+    posterior_group,
 )
 from .endorsement_sampler import Sampling, sample
 from .fit import make_fit
@@ -41,7 +41,7 @@ def adjusted_weights(main: Problem, formula: str, sampling: Sampling, run: Run) 
         return None
     problem = pose(" + ".join([formula, *added]), main.table, main.values, main.priors, main.fixed)
     brief = replace(sampling, chains=min(sampling.chains, 2), draws=max(sampling.draws * 2 // 5, 10))
-    fit = _side_fit(problem, brief, run, "adjusted", by_item=False)
+    fit = side_fit(problem, brief, run, "adjusted", by_item=False)
     table = summary(fit).drop(columns=["prior_sd", "contraction", "informed", "converged", "level"])
     table = table[table["parameter"].isin({*problem.model.weights, DIFFERENCE} - {"intercept"})]
     return table.assign(
@@ -49,27 +49,34 @@ def adjusted_weights(main: Problem, formula: str, sampling: Sampling, run: Run) 
     )
 
 
-def rank_theories(main: Problem, sampling: Sampling, run: Run) -> tuple[pd.DataFrame | None, list[str]]:
-    """`compare` on the theories that these data can test, with notes on the rest.
+def theory_formulas(table: pd.DataFrame) -> tuple[dict[str, str], list[str]]:
+    """The theories that these rows can test, with notes on the rest.
 
     Each has weights that vary by participant and an effect for each item, like the default model.
     """
-    fits, formulas, notes = {}, {}, []
-    for number, (name, measures) in enumerate(THEORIES.items()):
-        usable = _informative(main.table, measures, np.ones((len(main.table), 1)))
+    formulas, notes = {}, []
+    for name, measures in THEORIES.items():
+        usable = _informative(table, measures, np.ones((len(table), 1)))
         if missing := [measure for measure in measures if measure not in usable]:
             outcome = "goes without it" if usable else "is not ranked"
             notes.append(
                 f"{' and '.join(missing)}: absent, incomplete or redundant here, so {name} {outcome}."
             )
         if usable or not measures:
-            logging.getLogger("seqbayes").info("Fitting the theory: %s.", name)
             terms = " + ".join(["1", *usable])
             formulas[name] = f"{terms} + ({terms} | participant) + (1 | item)"
-            problem = pose(formulas[name], main.table, main.values, {}, {})
-            fits[name] = _side_fit(problem, sampling, run, f"theory{number}", by_item=True)
-    if len(fits) < 2:
+    return formulas, notes
+
+
+def rank_theories(main: Problem, sampling: Sampling, run: Run) -> tuple[pd.DataFrame | None, list[str]]:
+    """`compare` on `theory_formulas`, and its notes."""
+    (formulas, notes), fits = theory_formulas(main.table), {}
+    if len(formulas) < 2:
         return None, notes
+    for number, (name, formula) in enumerate(formulas.items()):
+        logging.getLogger("seqbayes").info("Fitting the theory: %s.", name)
+        problem = pose(formula, main.table, main.values, {}, {})
+        fits[name] = side_fit(problem, sampling, run, f"theory{number}", by_item=True)
     ranking = compare(fits)
     return ranking.assign(formula=ranking["model"].map(formulas)), notes
 
@@ -87,10 +94,15 @@ def _informative(table: pd.DataFrame, names: tuple[str, ...], given: np.ndarray)
     return kept
 
 
-def _side_fit(problem: Problem, sampling: Sampling, run: Run, stage: str, *, by_item: bool) -> xr.DataTree:
-    draws = sample(problem, sampling, run, stage)
+def side_fit(
+    problem: Problem, sampling: Sampling, run: Run, stage: str, *, by_item: bool, threads: int | None = None
+) -> xr.DataTree:
+    """The population and the first participant, with what `compare` needs if `by_item`."""
+    draws = sample(problem, sampling, run, stage, threads)
+    posterior = posterior_group(problem, draws.named, draws.effects)
+    posterior = posterior.drop_dims(set(posterior.dims) - {"chain", "draw", "participant"})
     groups: Mapping[str, xr.Dataset] = {
-        "posterior": population_group(problem, draws.named),
+        "posterior": posterior.isel(participant=[0], missing_dims="ignore"),
         "sample_stats": draws.statistics,
         "observed_data": observed_group(problem),
     } | ({"item_log_likelihood": item_group(problem, draws.population, draws.effects)} if by_item else {})

@@ -77,9 +77,12 @@ def open_fit(path: str | Path) -> xr.DataTree:
     return fit
 
 
-def as_fit(fit: FitOrFolder) -> xr.DataTree:
-    """The fit itself, or the one in that folder."""
-    return fit if isinstance(fit, xr.DataTree) else load_fit(fit)
+def as_fit(fit: FitOrFolder, kind: str | None = None) -> xr.DataTree:
+    """The fit itself, or the one in that folder, refused if it is of another `kind`."""
+    fit = fit if isinstance(fit, xr.DataTree) else load_fit(fit)
+    if kind not in (None, fit.attrs["kind"]):
+        raise InputError(f"This is a fit of {fit.attrs['kind']}, not of {kind}.")
+    return fit
 
 
 def refuse_to_replace(folder: Path, names: Iterable[str]) -> None:

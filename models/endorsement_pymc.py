@@ -100,9 +100,3 @@ def endorsement_model(data: Mapping[str, NDArray[Any]], families: Sequence[str])
         pm.Potential("answers", d["above"] * eta - d["total"] * pt.softplus(eta))
         pm.Potential("middle_ratings", d["between"] * pt.log1mexp(-gaps))
     return model
-
-
-def draw_priors(priors: Mapping[str, Prior], draws: int, rng: np.random.Generator) -> dict[str, Floats]:
-    """Draws from each prior."""
-    variables = [getattr(pm, prior.family).dist(**prior.keywords, shape=draws) for prior in priors.values()]
-    return dict(zip(priors, pm.draw(variables, random_seed=rng, mode="FAST_COMPILE"), strict=True))

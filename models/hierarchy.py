@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import numpyro
@@ -20,7 +21,7 @@ from ..data.errors import InputError
 from ..data.priors import Prior, parse_priors
 from .arrays import AnyArray
 from .formula import INTERCEPT, build_design
-from .parameters import Link, Parameter, log_priors, positive, real
+from .parameters import Link, Parameter, draw_priors, log_priors, positive, real
 from .units import Likelihood, total
 
 MAX_UNITS = 50  # for one participant
@@ -44,10 +45,26 @@ class Hierarchy:
         )
         return jnp.concatenate([Link.of(self.spreads).natural(spreads), fixed], axis=-1)
 
-    def personal(self, population: Array, spreads: Array, deviations: Array) -> Array:
+    def personal(self, population: AnyArray, spreads: AnyArray, deviations: AnyArray) -> Array:
         """[..., participant, coefficient]"""
         place = np.eye(len(self.coefficients), dtype="f4")[list(self.varying)]
         return population[..., None, :] + (self.scales(spreads)[..., None, :] * deviations) @ place
+
+    def draw(
+        self,
+        shape: tuple[int, ...],
+        rng: np.random.Generator,
+        people: int | None = None,
+        at: np.ndarray | None = None,
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """[*shape, ...] population values, spreads and personal values: from the prior, or around `at`."""
+        parameters = (*self.coefficients, *self.spreads)
+        free = draw_priors(parameters, shape, rng) if at is None else np.tile(at, (*shape, 1))
+        population, spreads = np.split(free, [len(self.coefficients)], axis=-1)
+        deviations = rng.normal(
+            size=(*shape, self.participants if people is None else people, len(self.varying))
+        )
+        return population, spreads, np.asarray(self.personal(population, spreads, deviations))
 
     def values(self, personal: AnyArray, units: "Units") -> dict[str, Array]:
         """Each parameter's [..., unit] natural values, fixed ones too."""
@@ -55,6 +72,9 @@ class Hierarchy:
         natural = Link.of(self.free).natural(terms @ np.eye(len(self.free), dtype="f4")[list(self.owner)])
         values = {parameter.name: natural[..., index] for index, parameter in enumerate(self.free)}
         return values | {name: jnp.full(natural.shape[:-1], value) for name, value in self.fixed}
+
+
+unit_values = jax.jit(Hierarchy.values, static_argnums=0)
 
 
 class Units(NamedTuple):

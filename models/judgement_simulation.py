@@ -50,15 +50,10 @@ def simulate_judgements(
     take turns to get only the test rows with one value of that column. `ratings` is the number of points
     on a scale; by default answers are yes or no. `attrs["truth"]` holds the population values that were used.
     """
-    if ratings is not None and not 2 <= ratings <= MAX_CATEGORIES:
-        raise InputError(f"--ratings takes a scale of 2 to {MAX_CATEGORIES} points")
-    strings = read_strings(as_source(test, "test"))
-    strings = strings.drop(columns=["trial", "response", "rating", "yes", "n"], errors="ignore")
-    lists = read_training(as_source(training, "training"), {*strings, "participant"}, None, None, None)
-    rng = np.random.default_rng(seed)
-    trials = _trials(strings, lists, participants, between, rng)
+    points, rng = scale_points(ratings), np.random.default_rng(seed)
+    trials, lists = plan_trials(read_strings(as_source(test, "test")), training, participants, between, rng)
     scoring = Scoring(separator, as_pairs(mapping, "--map"), alphabet_size, online, untrained)
-    model = lay_out(formula, score_table(trials, lists, scoring).assign(item=trials["string"]), ratings or 2)
+    model = lay_out(formula, score_table(trials, lists, scoring).assign(item=trials["string"]), points)
     population = true_values(model, set or {})
     weights, spreads, gaps = model.split(population)
     eta = log_odds(weights, rng.normal(0, spreads[model.term]), model.fixed, model.level, model.value)
@@ -83,17 +78,27 @@ def true_values(model: Regression, chosen: Mapping[str, float]) -> Floats:
     return np.array([values[name] for name in model.parameters], dtype=float)
 
 
-def _trials(
+def scale_points(ratings: int | None) -> int:
+    if ratings is not None and not 2 <= ratings <= MAX_CATEGORIES:
+        raise InputError(f"--ratings takes a scale of 2 to {MAX_CATEGORIES} points")
+    return ratings or 2
+
+
+def plan_trials(
     strings: pd.DataFrame,
-    lists: pd.DataFrame,
+    training: Strings,
     count: int | None,
     between: str | None,
     rng: np.random.Generator,
-) -> pd.DataFrame:
+    default: int | None = None,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each participant's strings in a random order, and the training lists."""
+    strings = strings.drop(columns=["trial", "response", "rating", "yes", "n"], errors="ignore")
+    lists = read_training(as_source(training, "training"), {*strings, "participant"}, None, None, None)
     named = next(
         (table["participant"].unique() for table in (strings, lists) if "participant" in table), None
     )
-    count = len(named) if count is None and named is not None else count
+    count = count if count is not None else default if named is None else len(named)
     if count is None or count < 1 or (named is not None and count > len(named)):
         raise InputError("--participants must be 1 or more, and no more than the lists name if they name any")
     check_limit(count * len(strings) * ("participant" not in strings), ROWS, "rows", "the simulation")
@@ -112,4 +117,4 @@ def _trials(
     trials = people.merge(strings, on=shared) if shared else people.merge(strings, how="cross")
     trials = trials.iloc[np.lexsort((rng.random(len(trials)), pd.factorize(trials["participant"])[0]))]
     trials.insert(1, "trial", trials.groupby("participant").cumcount() + 1)
-    return trials.reset_index(drop=True)
+    return trials.reset_index(drop=True), lists

@@ -1,6 +1,6 @@
 """A study's trials as rectangles of [unit, trial], which is how the likelihoods take them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from ..data.errors import InputError
 from ..data.study import Study
 from . import regression, timing
-from .covariates import by_context, earlier, grammar_predictions
+from .covariates import by_context, earlier, grammar_predictions, habits
 from .fast_form import from_target, labels
 from .learning import BLOCK, History
 from .response_likelihood import Answers, Cells, Steps, Trials
@@ -17,6 +17,8 @@ from .scripts import target_predictions
 from .simulator import NEVER
 
 MAX_HISTORY = 2e8  # numbers held for a learning observer
+_OUTCOMES = ["response_index", "correct", "timed_out", "left_out", "rt_ms"]
+_OUTCOMES += ["onset_steps", "arrival_steps", "return_steps"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,7 @@ class Design:
     covariates: pd.DataFrame
     answered: bool  # whether the answers are modelled, or only the times
     symmetric: bool  # whether the fast form needs no telling which location is the target
+    roomy: bool = False  # whether arrays are sized for any responses, so that new ones need no compiling
 
     @property
     def locations(self) -> int:
@@ -37,6 +40,22 @@ class Design:
 
     def column(self, name: str) -> np.ndarray:
         return self.study.trials[name].to_numpy()
+
+    @property
+    def deadline(self) -> np.ndarray:
+        """[trial] in ms. Recorded late responses show that it stopped nobody."""
+        trials = self.study.trials
+        if "deadline_ms" in trials and not (trials["rt_ms"] > trials["deadline_ms"]).any():
+            return self.column("deadline_ms")
+        return np.full(len(trials), np.inf)
+
+    def with_outcomes(self, other: pd.DataFrame) -> "Design":
+        """The same targets, with the responses that another table has."""
+        trials = self.study.trials.assign(**dict(other.filter(_OUTCOMES).items()))
+        study, covariates = replace(self.study, trials=trials), self.covariates
+        if "time_after_error" in covariates:
+            covariates = covariates.assign(time_after_error=habits(study)["time_after_error"])
+        return replace(self, study=study, covariates=covariates)
 
 
 class Grid(NamedTuple):
@@ -65,6 +84,12 @@ def grid(unit: np.ndarray, chosen: np.ndarray, *keys: np.ndarray, multiple: int 
     return Grid(source.clip(min=0), source >= 0, slot)
 
 
+def _slots(design: Design, chosen: np.ndarray, *keys: np.ndarray) -> Grid:
+    """`grid`, with room for every trial if the design asks for it."""
+    room = grid(design.unit, np.ones_like(chosen), *keys).source.shape[1] if design.roomy else 4
+    return grid(design.unit, chosen, *keys, multiple=room)
+
+
 def _allowed(design: Design) -> np.ndarray:
     """[trial, K] the choices that each recorded answer allows: one, all but the target, or all."""
     one_hot, trials = np.eye(design.locations, dtype="f4"), design.study.trials
@@ -83,6 +108,10 @@ def _times(design: Design, trials: Grid, allowed: np.ndarray) -> timing.Times:
     source, (low, high) = trials.source, design.study.trials.attrs["window_ms"]
     rt = np.where(trials.used, np.nan_to_num(design.column("rt_ms").astype(float), nan=500)[source], 500)
     late = design.column("timed_out")[source] & trials.used
+    deadline = design.deadline[source][trials.used]
+    censors = late.any() or (design.roomy and np.isfinite(deadline).any())
+    if (deadline <= high).all():  # then every later response is a time-out, and none is lost
+        high = np.inf
     return timing.Times(
         rt=rt,
         covariates={name: column.to_numpy()[source] for name, column in design.covariates.items()},
@@ -91,7 +120,7 @@ def _times(design: Design, trials: Grid, allowed: np.ndarray) -> timing.Times:
         lapse_density=timing.lapse_density(rt),
         low=np.full(len(source), low),
         high=np.full(len(source), high) if np.isfinite(high) else None,
-        deadline=np.where(late, design.column("deadline_ms")[source], 0) if late.any() else None,
+        deadline=np.where(late, design.column("deadline_ms")[source], 0) if censors else None,
     )
 
 
@@ -107,7 +136,8 @@ def _steps(design: Design, trials: Grid, chosen: np.ndarray) -> Steps:
     if "arrival_steps" in table and design.answered:
         response = design.column("response_index")
         choice = (response - design.column("target_index")) % design.locations
-        looks = grid(design.unit, chosen & (response >= 0) & (choice > 0), multiple=64)
+        room = trials.source.shape[1] * 3 // 5 if design.roomy else 64
+        looks = grid(design.unit, chosen & (response >= 0) & (choice > 0), multiple=room)
         wrong = np.column_stack([trials.slot, choice, steps("onset_steps"), steps("arrival_steps")])[
             looks.source
         ]
@@ -137,7 +167,7 @@ def cells_of(design: Design, chosen: np.ndarray) -> tuple[Cells, Grid]:
         "learned": (),
         "p_target": (design.column("p_target"),) if study.kind == "p_target" else (),
     }.get(study.kind, (design.column("grammar_index"), design.column("context_index"), previous, target))
-    cells = grid(design.unit, chosen, *keys)
+    cells = _slots(design, chosen, *keys)
     source = cells.source.ravel()
     turn = from_target(np.tile(np.arange(design.locations), (len(source), 1)), target[source])
     predictions = history = None
@@ -159,11 +189,12 @@ def cells_of(design: Design, chosen: np.ndarray) -> tuple[Cells, Grid]:
 
 
 def observer_trials(design: Design, chosen: np.ndarray) -> tuple[Trials, Grid]:
-    trials, (cells, cell_grid) = grid(design.unit, chosen), cells_of(design, chosen)
+    trials, (cells, cell_grid) = _slots(design, chosen), cells_of(design, chosen)
     allowed, target = _allowed(design), design.column("target_index")
     exact, slipped = from_target(allowed, target), from_target(allowed @ design.neighbours.T, target)
     wrong, size = exact[:, 0] == 0, cell_grid.source.shape[1]
-    errors = grid(design.unit, chosen & wrong, cell_grid.slot, design.column("response_index"), multiple=16)
+    room = min(size * (design.locations - 1), trials.source.shape[1] * 3 // 5) if design.roomy else 16
+    errors = grid(design.unit, chosen & wrong, cell_grid.slot, design.column("response_index"), multiple=room)
     row = np.where(wrong, 2 * size + errors.slot, cell_grid.slot + size * exact.all(axis=1))
     to_target = from_target(design.neighbours.T[target], target)[cell_grid.source]
     answers = Answers(cell_grid.slot[errors.source], exact[errors.source], slipped[errors.source], to_target)
@@ -176,7 +207,7 @@ def observer_trials(design: Design, chosen: np.ndarray) -> tuple[Trials, Grid]:
 
 
 def regression_trials(design: Design, chosen: np.ndarray) -> tuple[regression.Trials, Grid]:
-    trials, allowed, target = grid(design.unit, chosen), _allowed(design), design.column("target_index")
+    trials, allowed, target = _slots(design, chosen), _allowed(design), design.column("target_index")
     near = (allowed * design.neighbours[target]).sum(axis=1)
     far = from_target(allowed, target)[:, 1:].mean(axis=1)
     times = _times(design, trials, allowed)

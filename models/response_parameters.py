@@ -46,7 +46,7 @@ PARAMETERS = {
 }
 
 # The regression has no decision time, so its lognormal must be free to carry all the skew.
-_REGRESSION_SD = positive("motor_sd", "LogNormal(-0.9, 0.5)", 0.05, 2, spread=0.3)
+_REGRESSION_SD = positive("motor_sd", "LogNormal(-0.9, 0.5)", 0.05, 2, spread=0.3, typical=0.4)
 
 
 def parameters_for(
@@ -82,6 +82,11 @@ def parameters_for(
     return [table[name] for name in table if has_role.get(name, in_ms)] + [
         _time_effect(name, column) for name, column in covariates.items()
     ]
+
+
+def typical_spread(parameter: Parameter) -> float:
+    """How much simulated people differ unless told otherwise: half the prior's scale, or not in habits."""
+    return parameter.spread / 2 * (not parameter.name.startswith("time_"))
 
 
 def _time_effect(name: str, column: pd.Series) -> Parameter:

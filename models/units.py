@@ -42,4 +42,6 @@ def _with_gradient(likelihood: Likelihood, values: Values) -> tuple[Array, Value
     return sums.sum(), gradient
 
 
-total.defvjp(_with_gradient, lambda gradient, weight: (None, jax.tree.map(partial(jax.lax.mul, weight), gradient)))
+total.defvjp(
+    _with_gradient, lambda gradient, weight: (None, jax.tree.map(partial(jax.lax.mul, weight), gradient))
+)

@@ -13,8 +13,6 @@ from ..inference.store import refuse_to_replace
 from .figures import BLUE, GREY, VERMILION, panels, style
 from .page import Block, Figure, Paragraph, Section, Table, write_page
 
-_SMALL = 4  # nats; below this a difference's standard error is itself unreliable
-
 
 def compare(
     fits: ranking.Fits,
@@ -76,7 +74,7 @@ def comparison_section(table: pd.DataFrame, title: str = "Ranking") -> Section:
 def conclusion(table: pd.DataFrame) -> str:
     """Which fit predicts best, which cannot be told from it, and what casts doubt on that."""
     best, rest = table.iloc[0], table.iloc[1:]
-    close = rest["model"][-rest["elpd_diff"] < np.maximum(2 * rest["diff_se"], _SMALL)]
+    close = rest["model"][~ranking.separated(table)]
     margin = (
         f"but the data do not clearly separate it from {', '.join(close)}"
         if len(close)

@@ -62,7 +62,7 @@ def prior_and_posterior(
     prior: Mapping[str, np.ndarray], posterior: Mapping[str, np.ndarray], doubts: Mapping[str, str]
 ) -> Figure:
     """One panel a parameter. Its range leaves out the prior's far tails, so that the posterior shows."""
-    figure, axes = _small_panels(len(posterior), height=1.45)
+    figure, axes = small_panels(len(posterior), height=1.45)
     for axis, (name, draws) in zip(axes, posterior.items(), strict=True):
         limits = np.nanquantile(draws, [0.001, 0.999])
         if name in prior:
@@ -71,7 +71,7 @@ def prior_and_posterior(
             limits = np.array([min(limits[0], bulk[0]), max(limits[1], bulk[1])])
             _density(axis, prior[name], limits, color=GREY, alpha=0.45)
         _density(axis, draws, limits, color=ORANGE if doubts[name] else BLUE, alpha=0.8)
-        _title(axis, f"{name}\n({doubts[name]})" if doubts[name] else name)
+        small_title(axis, f"{name}\n({doubts[name]})" if doubts[name] else name)
         axis.set(yticks=[], ylim=(0, 1.05))
         axis.spines["left"].set_visible(False)
         axis.locator_params(axis="x", nbins=4)
@@ -81,7 +81,7 @@ def prior_and_posterior(
 def participant_values(rows: pd.DataFrame, population: Mapping[str, float]) -> Figure:
     """One panel for each `name` among the rows of a summary, with the participants in order of size."""
     groups = rows.sort_values("median").groupby("name")
-    figure, axes = _small_panels(groups.ngroups, height=1.8)
+    figure, axes = small_panels(groups.ngroups, height=1.8)
     for axis, name in zip(axes, rows["name"].unique(), strict=True):
         group = groups.get_group(name)
         rank, doubtful = np.arange(len(group)), group["doubtful"].to_numpy(bool)
@@ -91,7 +91,7 @@ def participant_values(rows: pd.DataFrame, population: Mapping[str, float]) -> F
         axis.plot(rank[doubtful], group["median"][doubtful], "x", color=VERMILION, markersize=4)
         if name in population:
             axis.axhline(population[name], color=INK, linestyle="--", linewidth=0.8)
-        _title(axis, name)
+        small_title(axis, name)
         axis.set_xticks([])
         axis.locator_params(axis="y", nbins=4)
     return figure
@@ -106,7 +106,7 @@ def traces(draws: Mapping[str, np.ndarray]) -> Figure:
     return figure
 
 
-def _small_panels(count: int, height: float) -> tuple[Figure, list[Axes]]:
+def small_panels(count: int, height: float) -> tuple[Figure, list[Axes]]:
     """Like `panels`, four across, with fixed margins: solving a layout would double the time to draw."""
     columns = min(4, max(count, 3))
     rows = math.ceil(count / columns)
@@ -117,7 +117,7 @@ def _small_panels(count: int, height: float) -> tuple[Figure, list[Axes]]:
     return figure, [figure.add_subplot(grid[index]) for index in range(count)]
 
 
-def _title(axis: Axes, text: str) -> None:
+def small_title(axis: Axes, text: str) -> None:
     axis.set_title(text, y=1, fontsize=9 if max(map(len, text.splitlines())) < 32 else 7)
 
 

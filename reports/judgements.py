@@ -15,6 +15,8 @@ from ..models.string_measures import MEASURES
 from .comparison import comparison_section
 from .figures import BLUE, GREY, ORANGE, panels
 from .page import Block, Bullets, Figure, Paragraph, Section, Table
+from .predictive import distributions
+from .prior_checks import prior_checks
 
 _S = ["s_forward", "s_backward", "s_average"]
 _NOT_MEASURES = ["trial", "heldout", "response", "rating", "yes", "n"]
@@ -27,7 +29,21 @@ def sections(fit: xr.DataTree) -> list[Section]:
     theories = []
     if "theories" in attached(fit, "table"):
         theories = [comparison_section(table_of(fit, "theories"), "Theories")]
-    return [_weights(fit), *theories, _confounds(fitted_rows(fit)), _checks(fit)]
+    return [_weights(fit), *theories, _confounds(fitted_rows(fit)), prior_checks(fit, _by_item), _checks(fit)]
+
+
+def _by_item(fit: xr.DataTree, group: str) -> Figure:
+    rows, (name,) = fitted_rows(fit), fit[group].data_vars
+    members = pd.get_dummies(rows["item"], dtype="f4", sparse=True).sparse.to_coo()
+    answers = answer_counts(rows, answer_values(table_of(fit, "scores"))).sum(axis=1) @ members
+
+    def means(values: xr.DataArray) -> xr.Dataset:
+        each = values.values.reshape(-1, len(rows)) @ members / answers
+        return xr.Dataset({"mean": (values.dims, each.reshape(*values.shape[:-1], -1))})
+
+    items = xr.DataTree.from_dict({each: means(fit[each][name]) for each in ("observed_data", group)})
+    label = "an item's mean rating" if "rating" in rows else "an item's share of yes"
+    return Figure(distributions(items, group, {"mean": label}, of="items"))
 
 
 def _weights(fit: xr.DataTree) -> Section:

@@ -1,4 +1,4 @@
-"""Posterior predictive distributions, drawn by ArviZ."""
+"""Prior and posterior predictive distributions, drawn by ArviZ."""
 
 import warnings
 from collections.abc import Mapping
@@ -14,7 +14,9 @@ from .figures import INK, SKY, WIDTH
 _MOST_REPLICATES = 30
 
 
-def distributions(fit: xr.DataTree, labels: Mapping[str, str], logarithmic: bool = False) -> Figure:
+def distributions(
+    fit: xr.DataTree, group: str, labels: Mapping[str, str], logarithmic: bool = False, of: str = "trials"
+) -> Figure:
     """Observed and replicated cumulative distributions of these variables. Missing values are left out."""
 
     def quantiles(group: str) -> xr.Dataset:
@@ -26,15 +28,14 @@ def distributions(fit: xr.DataTree, labels: Mapping[str, str], logarithmic: bool
             .rename(quantile="obs")
         )
 
-    groups = {
-        "observed_data": quantiles("observed_data"),
-        "posterior_predictive": quantiles("posterior_predictive"),
-    }
-    sizes = groups["posterior_predictive"].sizes
     with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "All-NaN")  # a draw from the prior may time out on every trial
+        groups = {name: quantiles(name) for name in ("observed_data", group)}
+        sizes = groups[group].sizes
         warnings.filterwarnings("ignore", ".*discrete")  # steps are, and cumulative distributions suit them
         plots = plot_ppc_dist(
             xr.DataTree.from_dict(groups),
+            group=group,
             kind="ecdf",
             num_samples=min(_MOST_REPLICATES, sizes["chain"] * sizes["draw"]),
             backend="matplotlib",
@@ -49,10 +50,11 @@ def distributions(fit: xr.DataTree, labels: Mapping[str, str], logarithmic: bool
     figure = plots.viz["figure"].item()
     pyplot.close(figure)  # so that a notebook does not show it
     for axis, label in zip(figure.axes, labels.values(), strict=True):
-        axis.set(xlabel=label, ylabel="share of trials")
+        axis.set(xlabel=label, ylabel=f"share of {of}")
         if logarithmic:
             axis.set_xscale("log")
-            ticks = np.outer(10 ** np.arange(1, 5), [1, 2, 3, 5, 7]).ravel()
+            wide = axis.get_xlim()[1] > 30 * axis.get_xlim()[0]
+            ticks = np.outer(10 ** np.arange(1, 6), [1, 3] if wide else [1, 2, 3, 5, 7]).ravel()
             ticks = ticks[(ticks >= axis.get_xlim()[0]) & (ticks <= axis.get_xlim()[1])]
             axis.set_xticks(ticks, map(str, ticks))
             axis.minorticks_off()

@@ -10,6 +10,7 @@ from ..inference.fit import settings_of, table_of
 from .figures import BLUE, GREY, INK, SKY, panels
 from .page import Block, Figure, Paragraph, Section, Table
 from .predictive import distributions
+from .prior_checks import prior_checks
 
 QUANTILES = (0.1, 0.5, 0.9)
 FAST_FORM_LIMIT = 0.03
@@ -19,10 +20,15 @@ _MOST_LABELS = 24
 def sections(fit: xr.DataTree) -> list[Section]:
     trials, time, error = outcomes(fit)
     unit = "ms" if "rt_ms" in trials else "steps"
-    checks: list[Block] = [*_source(fit), _overall(fit, unit), *_by_group(fit, trials, time, error, unit)]
+    checks: list[Block] = [
+        *_source(fit),
+        _overall(fit, "posterior_predictive"),
+        *_by_group(fit, trials, time, error, unit),
+    ]
     if trials["participant"].nunique() > 1:
         checks.append(_by_participant(trials, time, error, unit))
     return [
+        prior_checks(fit, _overall),
         Section("Predictive checks", checks),
         Section("Surprisal and entropy", _effects(fit)),
         Section("Learning", _learning(fit) if settings_of(fit)["grammar"] == "learned" else []),
@@ -42,7 +48,7 @@ def _source(fit: xr.DataTree) -> list[Block]:
     return [Paragraph(text, "bad", "The fast likelihood is inexact here, so the estimates may be biased.")]
 
 
-def _overall(fit: xr.DataTree, unit: str) -> Figure:
+def _overall(fit: xr.DataTree, group: str) -> Figure:
     names = {
         "rt_ms": "response time (ms)",
         "onset_steps": "onset (steps)",
@@ -50,7 +56,7 @@ def _overall(fit: xr.DataTree, unit: str) -> Figure:
     }
     shown = {name: label for name, label in names.items() if name in fit["observed_data"]}
     caption = "The observed cumulative distribution (black) should lie among the replicated ones (blue)."
-    return Figure(distributions(fit, shown, logarithmic=unit == "ms"), caption)
+    return Figure(distributions(fit, group, shown, logarithmic="rt_ms" in shown), caption)
 
 
 def _statistics(groups: pd.Series, time: np.ndarray, error: np.ndarray) -> tuple[pd.Index, np.ndarray]:

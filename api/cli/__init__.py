@@ -6,7 +6,7 @@ import sys
 
 from ..data.cache import cache_folder
 from ..data.errors import InputError
-from . import demo, fits, judgements, responses, tables  # noqa: F401  (each registers its commands)
+from . import demo, fits, judgements, planning, responses, tables  # noqa: F401  (each registers its commands)
 from .app import app
 
 

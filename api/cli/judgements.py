@@ -40,6 +40,13 @@ Untrained = Annotated[
     bool | None, Parameter(negative=(), help="Take those with no training list for untrained controls.")
 ]
 Flag = Annotated[bool | None, Parameter(negative=())]
+Ratings = Annotated[
+    int | None, Parameter(help="Points on a rating scale. By default, answers are yes or no.")
+]
+Between = Annotated[
+    str | None,
+    Parameter(help="A column of the test list; each participant gets the rows with one of its values."),
+]
 MaxLength = Annotated[int, Parameter(help="The most symbols in a string.")]
 MinLength = Annotated[int, Parameter(help="The fewest symbols in a string.")]
 
@@ -86,8 +93,8 @@ def simulate_judgements(
     participants: int | None = None,
     formula: Formula = None,
     set: Set = None,
-    ratings: int | None = None,
-    between: str | None = None,
+    ratings: Ratings = None,
+    between: Between = None,
     separator: Separator = None,
     mapping: Map = None,
     alphabet_size: AlphabetSize = None,
@@ -104,18 +111,13 @@ def simulate_judgements(
         The CSV file to write.
     participants
         How many; by default, those that the lists name.
-    ratings
-        Points on a rating scale. By default, answers are yes or no.
-    between
-        A column of the test list; each participant gets the rows with one of its values.
     """
     options = given(**locals())
     from ..data.export import write_csv
+    from ..data.outputs import check_writable
     from ..models.judgement_simulation import simulate_judgements
 
-    if options.pop("out").is_file() and not overwrite:
-        raise InputError(f"{out} already exists. Choose another file, or pass --overwrite.")
-    del options["overwrite"]
+    check_writable(options.pop("out"), options.pop("overwrite"))
     write_csv(simulate_judgements(**options), out)
 
 
@@ -239,6 +241,38 @@ def check(test: Test, /, *, grammar: Grammar, separator: Separator = None) -> No
     from ..data.stimuli import check_strings
 
     _print(check_strings(test, grammar, separator=separator))
+
+
+@strings.command
+def choose(
+    candidates: str | None = None,
+    /,
+    *,
+    training: Training,
+    count: int,
+    decorrelate: Annotated[list[str], repeated("MEASURE,...", "Measures to pull apart.")],
+    balance: Annotated[
+        list[str] | None,
+        repeated("MEASURE,...", "Measures to match across grammaticality; all others by default."),
+    ] = None,
+    grammar: Grammar | None = None,
+    max_length: MaxLength | None = None,
+    separator: Separator = None,
+    seed: Seed = 0,
+) -> None:
+    """Print test strings on which chosen measures are uncorrelated, and the rest balanced.
+
+    Parameters
+    ----------
+    candidates
+        Strings to choose from. By default they are drawn from --grammar.
+    count
+        How many; half are grammatical.
+    """
+    options = given(**locals())
+    from ..models.item_choice import choose_strings
+
+    _print(choose_strings(**options))
 
 
 @strings.command

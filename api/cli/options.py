@@ -56,13 +56,13 @@ def repeated(form: str, help: str) -> Parameter:
     )
 
 
-def _number(text: str) -> float:
+def number(text: str) -> float:
     try:
         value = float(text)
     except ValueError:
         value = math.nan
     if not math.isfinite(value):
-        raise InputError(f"--set needs a finite number, not {text!r}.")
+        raise InputError(f"{text!r} is not a finite number.")
     return value
 
 
@@ -71,7 +71,7 @@ _SEED = Parameter(help="The same seed gives the same result.", validator=validat
 Seed = Annotated[int, _SEED]
 Out = Annotated[Path, Parameter(metavar="DIR", help="The folder to write.")]
 Overwrite = Annotated[bool, Parameter(negative=(), help="Replace what is already at --out.")]
-Set = Annotated[dict[str, float] | None, pairs("NAME=VALUE", "Fix a parameter.", _number)]
+Set = Annotated[dict[str, float] | None, pairs("NAME=VALUE", "Fix a parameter.", number)]
 Priors = Annotated[dict[str, str] | None, pairs("NAME=PRIOR", "A prior, such as 'kappa=LogNormal(1, 0.5)'.")]
 Columns = Annotated[dict[str, str] | None, pairs("ROLE=NAME", "The column that plays a role.")]
 Where = Annotated[

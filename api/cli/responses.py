@@ -10,12 +10,21 @@ from . import tables
 from .app import app, fit, simulate
 from .options import Columns, Out, Overwrite, Priors, Seed, Set, Settings, Where, given, repeated
 
-Grammar = Annotated[str, Parameter(help="cho-lewis, a TOML file, or a from,to,p table.")]
+Grammar = Annotated[str, Parameter(help="cho-lewis, factorial, a TOML file, or a from,to,p table.")]
 OutFile = Annotated[Path, Parameter(metavar="FILE", help="The file to write.")]
 Policy = Annotated[
     str | None,
     Parameter(metavar="FILE", help="From `train`, or 'threshold'. The shipped A2C policy by default."),
 ]
+Model = Annotated[
+    Literal["observer", "regression"] | None,
+    Parameter(help="The observer, or its rival: a shifted-lognormal regression on surprisal and entropy."),
+]
+Formulas = Annotated[list[str] | None, repeated("FORMULA", "Such as 'kappa ~ group + (1 | participant)'.")]
+Method = Annotated[
+    Literal["nuts", "laplace"] | None, Parameter(help="NUTS, or a quick approximation for exploring.")
+]
+Deadline = Annotated[float | None, Parameter(help="Later responses, in milliseconds, are time-outs.")]
 Chains = Annotated[int | None, Parameter(help="4 by default.")]
 Warmup = Annotated[
     int | None, Parameter(help="Steps of warm-up for each chain; 400, or 200 past ten participants.")
@@ -79,7 +88,7 @@ def simulate_responses(
     trials: int = 1000,
     policy: Policy = None,
     rt_unit: Literal["steps", "ms", "s"] = "steps",
-    deadline: float | None = None,
+    deadline: Deadline = None,
     set: Set = None,
     seed: Seed = 0,
     overwrite: Overwrite = False,
@@ -90,8 +99,6 @@ def simulate_responses(
     ----------
     trials
         Target trials for each participant.
-    deadline
-        Later responses, in milliseconds, are time-outs.
     """
     options = given(**locals())
     from ..inference.response_simulation import simulate_responses
@@ -105,13 +112,11 @@ def fit_responses(
     grammar: str | None = None,
     out: Out | None = None,
     settings: Settings = None,
-    model: Literal["observer", "regression"] | None = None,
+    model: Model = None,
     policy: Policy = None,
     set: Set = None,
     prior: Priors = None,
-    formula: Annotated[
-        list[str] | None, repeated("FORMULA", "Such as 'kappa ~ group + (1 | participant)'.")
-    ] = None,
+    formula: Formulas = None,
     covariate: Annotated[list[str] | None, repeated("COLUMN", "A column with an effect on time.")] = None,
     holdout: tables.Holdout = None,
     column: Columns = None,
@@ -125,7 +130,7 @@ def fit_responses(
     split: tables.Split = None,
     force_grammar: tables.ForceGrammar = None,
     locations: tables.Locations = None,
-    method: Literal["nuts", "laplace"] | None = None,
+    method: Method = None,
     chains: Chains = None,
     warmup: Warmup = None,
     draws: Draws = None,
@@ -139,10 +144,6 @@ def fit_responses(
     ----------
     grammar
         cho-lewis, a TOML file, a from,to,p table, empirical or learned. A p_target column needs none.
-    model
-        The observer, or its rival: a shifted-lognormal regression on surprisal and entropy.
-    method
-        NUTS, or a quick approximation for exploring.
     """
     options = given(**locals())
     from ..reports.fitting import fit_responses

@@ -60,8 +60,11 @@ def test_the_approximation_is_near_and_has_its_pareto_k():
     assert -1 < draws.pareto_k < 0.9
 
 
-def test_the_map_to_the_models_sites_knows_its_jacobian():
-    model, rng = model_for(simulated(participants=2, trials=60)), np.random.default_rng(0)
+@pytest.mark.parametrize(
+    "options", [{}, {"formula": ["step_ms ~ 1 + (1 | participant)"]}, {"model": "regression"}]
+)
+def test_the_map_to_the_models_sites_knows_its_jacobian(options):
+    model, rng = model_for(simulated(participants=2, trials=60), **options), np.random.default_rng(0)
     hierarchy, mode = model.hierarchy, personal(model)[0, 0, 0]
     roots = rng.normal(size=(2, len(mode), len(mode)))
     quadratic = Quadratic(
@@ -95,8 +98,10 @@ def squared(y, values):
 def test_jumps_keep_the_weights_of_two_modes():
     parameters = [real("mu", "Normal(0.4, 1)"), real("idle", "Normal(0, 1)")]
     hierarchy, units, _ = build_hierarchy(parameters, pd.DataFrame({"participant": ["a"]}), {}, {}, {})
-    schedule = Schedule(draws=1500, adaptive=False)
-    draws = fit_pooled(hierarchy, units, Likelihood(Partial(squared), np.ones((1, 1))), "nuts", schedule, 0, Run(None, "")).population
+    schedule = Schedule(draws=1500, adaptive=False, jumps=16)
+    draws = fit_pooled(
+        hierarchy, units, Likelihood(Partial(squared), np.ones((1, 1))), "nuts", schedule, 0, Run(None, "")
+    ).population
     mu = np.linspace(-4, 4, 4001)
     weight = stats.norm.pdf(mu, 0.4, 1) * stats.norm.pdf(1, mu**2, 0.4)
     assert (draws[..., 0] > 0).mean() == pytest.approx(weight[mu > 0].sum() / weight.sum(), abs=0.025)

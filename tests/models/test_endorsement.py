@@ -8,7 +8,7 @@ from scipy import integrate, stats
 from scipy.special import expit
 
 from seqbayes.data.errors import InputError
-from seqbayes.data.priors import Prior
+from seqbayes.data.priors import Prior, draw_priors
 from seqbayes.inference.endorsement_sampler import log_density
 from seqbayes.inference.whitening import whiten
 from seqbayes.models.endorsement import (
@@ -19,7 +19,7 @@ from seqbayes.models.endorsement import (
     log_likelihood,
     probabilities,
 )
-from seqbayes.models.endorsement_pymc import draw_priors, model_data, prior_families, to_parameters
+from seqbayes.models.endorsement_pymc import model_data, prior_families, to_parameters
 from seqbayes.models.item_likelihood import item_log_likelihood
 
 
