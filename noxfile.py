@@ -22,6 +22,13 @@ def demo(session: nox.Session) -> None:
 
 
 @nox.session(python=PYTHON)
+def reproduce(session: nox.Session) -> None:
+    """Both papers, claim by claim. Takes --out DIR, --quick and --data DIR."""
+    install(session)
+    session.run("seqbayes", "reproduce", *session.posargs)
+
+
+@nox.session(python=PYTHON)
 def tests(session: nox.Session) -> None:
     """The quick tests."""
     install(session, "test")

@@ -48,3 +48,4 @@ from .reports.planning import power_responses as power_responses
 from .reports.planning import recover_judgements as recover_judgements
 from .reports.planning import recover_responses as recover_responses
 from .reports.report import report as report
+from .reports.reproduction.build import reproduce as reproduce

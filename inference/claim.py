@@ -133,6 +133,8 @@ def _parts(value: Any) -> Iterator[bytes]:
         array = np.asarray(value)
         yield f"{array.dtype}{array.shape}".encode()
         yield from _parts(array.tolist()) if array.dtype.hasobject else [array.tobytes()]
+    elif isinstance(value, bytes):
+        yield value
     else:
         yield repr(value).encode()
 

@@ -1,5 +1,6 @@
 """How far each estimate leans on the priors, by power-scaling (Kallioinen et al., 2024) through ArviZ."""
 
+import warnings
 from collections.abc import Mapping
 
 import numpy as np
@@ -48,7 +49,9 @@ def prior_sensitivity(fit: FitOrFolder) -> pd.DataFrame:
             "posterior": posterior.sel(draw=total["draw"]),
             f"log_{group}": total.to_dataset(name="all"),
         }
-        table[group] = psense(xr.DataTree.from_dict(groups), group=group)["value"].values
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "DataTree.ds is deprecated")  # in ArviZ's own code
+            table[group] = psense(xr.DataTree.from_dict(groups), group=group)["value"].values
     leans, pulled = table["prior"] >= SENSITIVE, table["likelihood"] >= SENSITIVE
-    labels = ["possible conflict of prior and data", "strong prior, weak likelihood"]
+    labels = ["prior and data both matter, and may conflict", "strong prior, weak likelihood"]
     return table.assign(diagnosis=np.select([leans & pulled, leans], labels, ""))

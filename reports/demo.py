@@ -20,7 +20,7 @@ logger = logging.getLogger("seqbayes")
 OBSERVER = {"kappa": 1.5, "eta_noise": 0.15, "error_cost": 1.0, "false_negative": 0.05}
 
 
-def _against(truth: Mapping[str, float], fit: xr.DataTree) -> pd.DataFrame:
+def against_truth(truth: Mapping[str, float], fit: xr.DataTree) -> pd.DataFrame:
     rows = summary(fit).set_index("parameter").loc[[name for name in truth if name in fit["posterior"]]]
     return rows[["mean", "lower_95", "upper_95"]].assign(truth=pd.Series(truth), note=cautions(rows))
 
@@ -35,7 +35,7 @@ def demo(out: str | Path = "demo", *, seed: int = 0, overwrite: bool = False) ->
     observer = reported(fit_responses)(trials, "cho-lewis", out=responses, seed=seed, overwrite=overwrite)
     logger.info("\nJudgements: simulated participants on Reber & Allen's strings.")
     endorsement, truth = demo_judgements(judgements, seed=seed, overwrite=overwrite)
-    table = pd.concat([_against(OBSERVER, observer), _against(truth, endorsement)])
+    table = pd.concat([against_truth(OBSERVER, observer), against_truth(truth, endorsement)])
     logger.info(
         "\n%s\n\nOpen %s and %s.", table.round(2).to_string(), responses / REPORT, judgements / REPORT
     )

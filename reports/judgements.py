@@ -26,10 +26,13 @@ _CHECK_DRAWS, _BINS = 200, 10
 
 def sections(fit: xr.DataTree) -> list[Section]:
     """The sections particular to judgements."""
-    theories = []
-    if "theories" in attached(fit, "table"):
-        theories = [comparison_section(table_of(fit, "theories"), "Theories")]
-    return [_weights(fit), *theories, _confounds(fitted_rows(fit)), prior_checks(fit, _by_item), _checks(fit)]
+    return [*findings(fit), _confounds(fitted_rows(fit)), prior_checks(fit, _by_item), predictive_checks(fit)]
+
+
+def findings(fit: xr.DataTree) -> list[Section]:
+    """The weights and, if they were ranked, the theories."""
+    ranked = "theories" in attached(fit, "table")
+    return [_weights(fit), *([comparison_section(table_of(fit, "theories"), "Theories")] if ranked else [])]
 
 
 def _by_item(fit: xr.DataTree, group: str) -> Figure:
@@ -132,7 +135,7 @@ def _confounds(rows: pd.DataFrame) -> Section:
     return Section("What S is confounded with", [*blocks, Table(shown, caption, list(strong))])
 
 
-def _checks(fit: xr.DataTree) -> Section:
+def predictive_checks(fit: xr.DataTree) -> Section:
     """Answers simulated with fresh item effects, since an item's own effect would fit it by construction."""
     rows, rng = fitted_rows(fit), np.random.default_rng(settings_of(fit)["seed"])
     values = answer_values(table_of(fit, "scores"))

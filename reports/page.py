@@ -54,6 +54,8 @@ class Table:
     caption: str = ""
     flagged: Sequence[bool] = ()
     """For each row, whether to highlight it as doubtful."""
+    whole: bool = False
+    """Whether to show it in full, however long it is."""
 
 
 type Block = str | Paragraph | Bullets | Figure | Table

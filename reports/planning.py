@@ -20,7 +20,7 @@ from ..data.stimuli import Strings
 from ..inference.experiment import Experiment
 from ..inference.jobs import Plan, saved_jobs
 from ..inference.power import MAX_DESIGNS, Goals, Sizes, power_of, power_tasks, sizes_of
-from ..inference.recovery import confusion, contest_tasks, contests_of, recovery_of, recovery_task
+from ..inference.recovery import Recovery, confusion, contest_tasks, contests_of, recovery_of, recovery_task
 from ..inference.store import REPORT, FitOrFolder
 from .figures import style
 from .page import Paragraph, Section, write_page
@@ -54,12 +54,13 @@ def _publish(plan: Plan, title: str, sections: Sequence[Section], **tables: pd.D
 
 
 @style()
-def recover(experiment: Experiment, plan: Plan) -> pd.DataFrame:
+def recover(experiment: Experiment, plan: Plan) -> Recovery:
     with saved_jobs(plan, ("recovery", experiment.identity), _FILES) as run:
         found = recovery_of(experiment, run([recovery_task(experiment)])[0])
         sections = recovery_sections(found, experiment.description)
         tables = {"recovery": found.table, "replicates": found.replicates, "tradeoffs": found.tradeoffs}
-        return _publish(plan, "Parameter recovery", sections, **tables)
+        _publish(plan, "Parameter recovery", sections, **tables)
+        return found
 
 
 @style()
@@ -148,7 +149,7 @@ def recover_responses(
     )  # fmt: skip
     if theories or theory:
         return recover_theories(response_theories(design, theory, method), plan)
-    return recover(ResponseExperiment.of(design.model(), method), plan)
+    return recover(ResponseExperiment.of(design.model(), method), plan).table
 
 
 def recover_judgements(
@@ -191,7 +192,7 @@ def recover_judgements(
     )  # fmt: skip
     if theories or theory:
         return recover_theories(judgement_theories(experiment, theory), plan)
-    return recover(experiment, plan)
+    return recover(experiment, plan).table
 
 
 def power_responses(

@@ -18,21 +18,22 @@ _MOST_LABELS = 24
 
 
 def sections(fit: xr.DataTree) -> list[Section]:
-    trials, time, error = outcomes(fit)
-    unit = "ms" if "rt_ms" in trials else "steps"
-    checks: list[Block] = [
-        *_source(fit),
-        _overall(fit, "posterior_predictive"),
-        *_by_group(fit, trials, time, error, unit),
-    ]
-    if trials["participant"].nunique() > 1:
-        checks.append(_by_participant(trials, time, error, unit))
     return [
         prior_checks(fit, _overall),
-        Section("Predictive checks", checks),
-        Section("Surprisal and entropy", _effects(fit)),
+        predictive_checks(fit),
+        Section("Surprisal and entropy", effects(fit)),
         Section("Learning", _learning(fit) if settings_of(fit)["grammar"] == "learned" else []),
     ]
+
+
+def predictive_checks(fit: xr.DataTree) -> Section:
+    trials, time, error = outcomes(fit)
+    unit = "ms" if "rt_ms" in trials else "steps"
+    checks: list[Block] = [*_source(fit), _overall(fit, "posterior_predictive")]
+    checks += _by_group(fit, trials, time, error, unit)
+    if trials["participant"].nunique() > 1:
+        checks.append(_by_participant(trials, time, error, unit))
+    return Section("Predictive checks", checks)
 
 
 def _source(fit: xr.DataTree) -> list[Block]:
@@ -143,23 +144,23 @@ def _by_participant(trials: pd.DataFrame, time: np.ndarray, error: np.ndarray, u
     return Figure(figure, "One dot a participant, with the middle 95% of the replicates.")
 
 
-def _effects(fit: xr.DataTree) -> list[Block]:
-    effects = information_effects(fit)
-    if effects.empty:
+def effects(fit: xr.DataTree) -> list[Block]:
+    table = information_effects(fit)
+    if table.empty:
         return [
             "In this design surprisal and entropy do not vary apart from each other and the effects on time."
         ]
     sentences = [
         f"{row.measure.capitalize()} changes time by {row.observed:+.1f} {row.unit} (SE {row.se:.1f}). "
         f"The model gives {row.predicted:+.1f}, {'which matches' if row.matched else 'which does not match'}."
-        for row in effects.itertuples()
+        for row in table.itertuples()
     ]
     names = ["Measure", "Unit", "Observed", "SE", "Predicted", "SD over replicates", "Within two SDs"]
     caption = (
         "The mean slope of correct times on each measure, holding the other and the effects on time fixed. "
         "Surprisal and entropy are the grammar's, or for a learned grammar the fitted observer's."
     )
-    return [" ".join(sentences), Table(effects.set_axis(names, axis=1), caption, list(~effects["matched"]))]
+    return [" ".join(sentences), Table(table.set_axis(names, axis=1), caption, list(~table["matched"]))]
 
 
 def _learning(fit: xr.DataTree) -> list[Block]:

@@ -1,0 +1,1 @@
+"""Both papers, claim by claim. `build` puts the chapters together."""
