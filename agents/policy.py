@@ -18,11 +18,22 @@ from .networks import LOGITS
 FORMAT_VERSION = 1
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Policy:
     architecture: str  # scorer, paper or threshold
-    weights: Mapping[str, np.ndarray] = field(repr=False)
-    training: Mapping[str, Any] = field(default_factory=dict, repr=False)  # recipe, seed, learning curve
+    weights: Mapping[str, np.ndarray]
+    training: Mapping[str, Any] = field(default_factory=dict)  # recipe, seed, learning curve
+
+    def __repr__(self) -> str:
+        if not self.training:
+            values = ", ".join(f"{name} {value.flat[0]:g}" for name, value in self.weights.items())
+            return f"A {self.architecture} policy with {values}."
+        size, recipe = sum(value.size for value in self.weights.values()), self.training["recipe"]
+        return (
+            f"An A2C policy ({self.architecture} network, {size:,} weights), trained for {recipe['steps']:,} "
+            f"steps from seed {self.training['seed']} to a reward of {self.training['curve'][-1]:.2f} a "
+            "target."
+        )
 
     @property
     def logits(self) -> Partial:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+_SHOWN = 20  # states, in print
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Grammar:
     """A Markov chain over S states, each of which shows one of K locations as a target.
 
@@ -23,6 +25,20 @@ class Grammar:
     ends: NDArray[np.bool_]  # [S] states that end a sentence; none in an endless chain
     centre: bool = False
     order: int = 1  # targets needed before a trial has a context
+
+    def __repr__(self) -> str:
+        rows = [
+            f"  {name} -> " + ", ".join(f"{self.states[to]} {row[to]:.3g}" for to in np.flatnonzero(row))
+            for name, row in zip(self.states[:_SHOWN], self.transition, strict=False)
+        ]
+        opening = f"A grammar of {len(self.states)} states on the locations {', '.join(self.symbols)}"
+        return "\n".join(
+            [
+                f"{opening}{', with centre trials' * self.centre}:",
+                *rows,
+                *["  ..."] * (len(self.states) > _SHOWN),
+            ]
+        )
 
     @property
     def emission(self) -> NDArray[np.float64]:

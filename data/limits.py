@@ -5,6 +5,7 @@ from .errors import InputError
 FILE_BYTES = 500_000_000  # one file, unpacked
 ROWS = 5_000_000  # all files of one table
 LOCATIONS = 16
+DEADLINE = 100  # steps, after which a trial ends
 STATES = 1024
 CELLS = 50_000_000  # numbers in all of a study's transition matrices, and in its contexts
 STRING_LENGTH = 1000  # characters

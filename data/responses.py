@@ -12,11 +12,11 @@ from .errors import InputError
 from .filters import Condition, Where, checked_match, parse_conditions
 from .formats import Wanted
 from .labels import Pairs, as_list, as_pairs, counted, listing, natural_order
+from .limits import DEADLINE
 from .locations import apply_keys, check_coding, respell
 from .roles import Roles
 from .table import Source, Table, read_table, with_notes
 from .times import (
-    DEADLINE_STEPS,
     TIME_ROLES,
     UNITS,
     Clock,
@@ -228,7 +228,7 @@ def _with_deadline(roles: Roles, deadline: float | str | None) -> tuple[Roles, f
         deadline_ms = float(deadline)
     except ValueError:
         return replace(roles, named={**roles.named, "deadline": str(deadline)}), None
-    if not deadline_ms >= DEADLINE_STEPS:
+    if not deadline_ms >= DEADLINE:
         raise InputError(f"--deadline is in milliseconds, and {deadline_ms:g} is too short for a response.")
     return roles, deadline_ms
 
@@ -278,8 +278,8 @@ def _times(
                 early = selected & (values.notna() & ~(values >= first))
                 table.refuse(early, roles.text(table, other.role), "has no onset at or before it.")
     if in_steps:
-        if deadline_ms not in (None, DEADLINE_STEPS):
-            raise InputError(f"--deadline: for times in steps it is always {DEADLINE_STEPS}.")
+        if deadline_ms not in (None, DEADLINE):
+            raise InputError(f"--deadline: for times in steps it is always {DEADLINE}.")
         return pd.DataFrame(times)
     deadlines = pd.Series(np.inf, index=first.index)
     if limit := find_clock(table, roles, ("deadline",), clock.unit):
@@ -337,7 +337,7 @@ def _choices(
 
 def _time_outs(trials: pd.DataFrame, time: pd.Series, logs_keys: bool) -> tuple[pd.Series, pd.Series]:
     """The trials with no response, and a reason for each trial that cannot be scored."""
-    deadline = trials.get("deadline_ms", DEADLINE_STEPS)
+    deadline = trials.get("deadline_ms", DEADLINE)
     unanswered = trials["response"].isna() & ~trials["correct"].fillna(False).astype(bool)
     timed_out = time.isna() & (unanswered | ("onset_steps" in trials))
     if "rt_ms" in trials:  # programs also log a miss as the deadline, as 0 or as -1

@@ -10,6 +10,7 @@ from itertools import accumulate
 from math import inf
 
 from .errors import InputError
+from .labels import listing
 
 MAX_LENGTH, MAX_STRINGS = 100, 1_000_000
 _MAX_SUBSETS = 10_000
@@ -17,13 +18,17 @@ _MAX_SUBSETS = 10_000
 type _States = frozenset[str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class StringGrammar:
     """Arcs (from, symbol, to) between named states. Several arcs may leave a state with the same symbol."""
 
     arcs: tuple[tuple[str, str, str], ...]
     start: str
     accepting: frozenset[str]
+
+    def __repr__(self) -> str:
+        arcs = listing((f"{source} -{symbol}-> {target}" for source, symbol, target in self.arcs), 40)
+        return f"A string grammar from {self.start} to {listing(sorted(self.accepting))}: {arcs}"
 
     @cached_property
     def symbols(self) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from .empirical import check_sufficient, empirical_grammars
 from .errors import InputError
 from .grammar import Grammar
 from .grammar_files import FROM_TRIALS, GrammarSource, KeyedGrammars, read_grammars
-from .labels import as_list, listing, natural_order, normal_name, split_items
+from .labels import as_list, counted, listing, natural_order, normal_name, split_items
 from .locations import match_symbols
 from .responses import Responses, leave_out, load_responses
 from .roles import dropped, key_text
@@ -29,7 +29,7 @@ _NO_P = "no p_target"
 _NEEDS_TARGET = "A grammar needs it; or use --grammar p_target."
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Study:
     """Trials, their grammars and each trial's context.
 
@@ -42,6 +42,17 @@ class Study:
     contexts: NDArray[np.float32]  # [U, S_max] the distinct rows of `context`, by context_index
     kind: Kind
     keys: tuple[str, ...] = ()  # the columns that choose a trial's grammar
+
+    def __repr__(self) -> str:
+        sizes = (
+            counted(self.trials["participant"].nunique(), "participant"),
+            counted(len(self.trials), "trial"),
+        )
+        opening = (
+            "A study of {} and {}".format(*sizes)
+            + f", with {counted(len(self.grammars), f'{self.kind} grammar')}."
+        )
+        return "\n".join([opening, *self.trials.attrs.get("notes", ())])
 
     @property
     def context(self) -> NDArray[np.float32]:

@@ -8,10 +8,10 @@ import pandas as pd
 from .cells import numbers
 from .errors import InputError
 from .labels import normal_name
+from .limits import DEADLINE
 from .roles import Roles
 from .table import Table
 
-DEADLINE_STEPS = 100
 UNITS = {"ms": "milliseconds", "s": "seconds", "steps": "steps"}
 TIME_ROLES = tuple(
     f"{measure}{suffix}"
@@ -36,8 +36,8 @@ class Clock:
         text = roles.text(table, self.role)
         values = numbers(table, text.str.replace(rf"(\d) ?{self.unit}$", r"\1", regex=True), strict)
         if self.unit == "steps":
-            wrong = values.notna() & ~values.isin(range(1, DEADLINE_STEPS + 1))
-            table.refuse(wrong & strict, text, f"is not a whole number of steps from 1 to {DEADLINE_STEPS}.")
+            wrong = values.notna() & ~values.isin(range(1, DEADLINE + 1))
+            table.refuse(wrong & strict, text, f"is not a whole number of steps from 1 to {DEADLINE}.")
         if not self.role.startswith("deadline"):
             table.refuse(np.isinf(values) & strict, text, "is not a time.")
         return (values * self.scale).round(9) if self.unit == "s" else values

@@ -29,6 +29,7 @@ from numpy.typing import ArrayLike
 
 from ..data.errors import InputError
 from ..data.export import write_bytes
+from .display import printable
 from .fit import pack_arrays, unpack_arrays
 from .store import ALWAYS_WRITTEN, REPORT, STAGING, file_names, open_fit, refuse_to_replace, save_fit
 
@@ -79,7 +80,7 @@ class Run:
             self.checkpoint(_SAVING, {})
             save_fit(fit, self.folder, overwrite=True)
             _tidy(self.folder)
-        return fit
+        return printable(fit)
 
 
 @contextmanager

@@ -180,8 +180,8 @@ def learn_returns(seen: Examples, rng: np.random.Generator) -> dict[str, np.ndar
             choice < 0, 1, fast_form.step_probability(fast_form.return_weights(networks, inputs), back)
         )
 
-    sizes = [seen.inputs.shape[1], 32, 32, len(KNOTS) + 1]
-    return _learn("return", sizes, probability, (seen.inputs, seen.choice, seen.back), 3, rng)
+    sizes = [seen.inputs.shape[1], 64, 64, 64, len(KNOTS) + 1]
+    return _learn("return", sizes, probability, (seen.inputs, seen.choice, seen.back), 8, rng)
 
 
 def distil(grammar: Grammar, policy: Policy, trials: int, progress: Callable[[float], None]) -> Networks:

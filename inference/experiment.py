@@ -3,7 +3,9 @@
 Recovery, model recovery and power are each a loop over `simulate` and `fit`, for either kind of data.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, Protocol
 
 import numpy as np
@@ -113,6 +115,18 @@ def tally(status: pd.Series) -> dict[str, int]:
         "failed": int((status == "failed").sum()),
         "unconverged": int((status == "not converged").sum()),
     }
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Without the reader's notes, which would describe a design's placeholder responses."""
+    logger = logging.getLogger("seqbayes")
+    level = logger.level
+    logger.setLevel(logging.WARNING)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
 
 
 def with_groups(trials: pd.DataFrame, formulas: Iterable[str]) -> pd.DataFrame:

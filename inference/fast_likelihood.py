@@ -24,6 +24,7 @@ logger = logging.getLogger("seqbayes")
 
 REVISION = 1  # raise it when the task, the features or the networks change
 TRIALS = 5_000_000
+SHIPPED_CENTRE_TRIALS = 24_000_000  # in steps, a few thousand trials show errors that times in ms blur
 SHIPPED_SCREENS = ("cho-lewis", "2", "3", "4", "5", "6", "7", "8")
 SHIPPED = Path(str(files(__package__))) / "shipped"
 
@@ -81,4 +82,4 @@ def ship(screens: Sequence[str] = SHIPPED_SCREENS) -> None:
             if screen.isdecimal()
             else read_grammar(screen)
         )
-        build(grammar, load_policy(), TRIALS, SHIPPED)
+        build(grammar, load_policy(), SHIPPED_CENTRE_TRIALS if grammar.centre else TRIALS, SHIPPED)

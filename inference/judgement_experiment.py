@@ -19,7 +19,14 @@ from ..models.scoring import Scoring
 from .claim import Run
 from .endorsement_fit import Problem, draw_study, pose, posterior_group, predictive_group
 from .endorsement_sampler import Sampling
-from .experiment import chosen_theories, first_participant, overridden, refuse_beside_fit, with_groups
+from .experiment import (
+    chosen_theories,
+    first_participant,
+    overridden,
+    quietly,
+    refuse_beside_fit,
+    with_groups,
+)
 from .fit import settings_of, table_of
 from .judgement_prediction import fitted_rows
 from .judgement_table import answer_counts, answer_values, read_study
@@ -79,6 +86,7 @@ class JudgementExperiment:
         return side_fit(problem, replace(BRIEF, seed=seed), Run(None, ""), "", by_item=comparable, threads=1)
 
 
+@quietly()
 def judgement_experiment(
     test: Strings | None = None,
     training: Strings | None = None,

@@ -19,7 +19,7 @@ from ..models.parameters import Link
 from ..models.response_parameters import typical_spread
 from . import response_checks as checks
 from .claim import Run
-from .experiment import chosen_theories, overridden, refuse_beside_fit, with_groups
+from .experiment import chosen_theories, overridden, quietly, refuse_beside_fit, with_groups
 from .fit import make_fit, settings_of, table_of
 from .nuts import Schedule
 from .pooled import Draws, check_method, dataset, fit_pooled, personal_values, population_values, posterior_of
@@ -131,6 +131,7 @@ class ResponsePlan:
     grammar: Any
     options: Mapping[str, Any]
 
+    @quietly()
     def model(self, **changes: Any) -> ResponseModel:
         options = {**self.options, **changes}
         return set_up(read(self.trials, options.pop("grammar", self.grammar), options), **options)

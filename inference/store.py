@@ -14,6 +14,7 @@ import xarray as xr
 
 from ..data.errors import InputError
 from ..data.export import write_bytes, write_csv
+from .display import printable
 from .fit import FORMAT_VERSION, KINDS, attached, file_of, settings_of, table_of
 from .summary import summary
 
@@ -74,7 +75,7 @@ def open_fit(path: str | Path) -> xr.DataTree:
     if problem := _unreadable(fit.attrs):
         fit.close()
         raise InputError(f"{file} {problem}.")
-    return fit
+    return printable(fit)
 
 
 def as_fit(fit: FitOrFolder, kind: str | None = None) -> xr.DataTree:

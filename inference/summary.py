@@ -97,6 +97,13 @@ def verdict(fit: xr.DataTree, table: pd.DataFrame | None = None) -> Verdict:
     return Verdict("converged", "The sampler converged.", tuple(details))
 
 
+def cautions(rows: pd.DataFrame) -> pd.Series:
+    """For each row of a summary, the words to show beside its number; empty if there is no doubt."""
+    doubts = pd.DataFrame({"not converged": ~rows["converged"], "mostly its prior": ~rows["informed"]})
+    flags = doubts.fillna(False).to_numpy(bool)
+    return pd.Series(["; ".join(doubts.columns[row]) for row in flags], rows.index, dtype="str")
+
+
 def contraction(posterior: np.ndarray, prior: np.ndarray) -> float:
     """The share of the prior's variance that the data removed, on the scale of the prior's quantiles.
 

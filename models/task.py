@@ -14,6 +14,7 @@ import numpy as np
 from jax import Array
 
 from ..data.grammar import Grammar
+from ..data.limits import DEADLINE
 from .observer import (
     Chain,
     Observer,
@@ -27,8 +28,6 @@ from .observer import (
     weighted_log_prior,
 )
 from .sampling import draw_sample
-
-DEADLINE = 100  # steps
 
 
 class Screen(NamedTuple):

@@ -6,7 +6,7 @@ import pandas as pd
 import xarray as xr
 
 from ..inference.fit import notes_of, settings_of, versions_of
-from ..inference.summary import MIN_CONTRACTION, parameter_draws, verdict
+from ..inference.summary import MIN_CONTRACTION, cautions, parameter_draws, verdict
 from .figures import participant_values, prior_and_posterior, traces
 from .page import Block, Bullets, Figure, Paragraph, Section, Table, format_cell
 
@@ -70,13 +70,6 @@ def parameters(table: pd.DataFrame) -> Section:
         f"{MIN_CONTRACTION:.0%}, the estimate depends heavily on the prior."
     )
     return Section("Parameters", [Table(shown, caption, list(doubts != ""))])
-
-
-def cautions(rows: pd.DataFrame) -> pd.Series:
-    """For each row of a summary, the words to show beside its number; empty if there is no doubt."""
-    doubts = pd.DataFrame({"not converged": ~rows["converged"], "mostly its prior": ~rows["informed"]})
-    flags = doubts.fillna(False).to_numpy(bool)
-    return pd.Series(["; ".join(doubts.columns[row]) for row in flags], rows.index, dtype="str")
 
 
 def priors(fit: xr.DataTree, table: pd.DataFrame) -> Section:

@@ -10,8 +10,7 @@ import xarray as xr
 from ..inference.response_simulation import simulate_responses
 from ..inference.responses import fit_responses
 from ..inference.store import ALWAYS_WRITTEN, REPORT, refuse_to_replace
-from ..inference.summary import summary
-from .common import cautions
+from ..inference.summary import cautions, summary
 from .fitting import reported
 from .judgement_demo import demo_judgements
 

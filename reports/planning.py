@@ -56,6 +56,7 @@ def _publish(plan: Plan, title: str, sections: Sequence[Section], **tables: pd.D
 @style()
 def recover(experiment: Experiment, plan: Plan) -> Recovery:
     with saved_jobs(plan, ("recovery", experiment.identity), _FILES) as run:
+        logger.info("%s", experiment.description)
         found = recovery_of(experiment, run([recovery_task(experiment)])[0])
         sections = recovery_sections(found, experiment.description)
         tables = {"recovery": found.table, "replicates": found.replicates, "tradeoffs": found.tradeoffs}

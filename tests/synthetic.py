@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from seqbayes.inference.display import printable
 from seqbayes.inference.fit import make_fit
 
 DRAWS = ("chain", "draw")
@@ -44,4 +45,4 @@ def synthetic_fit(
     }
     settings = {"data": ["trials.csv"], "seed": seed, "set": {"error_cost": 1.5}, "holdout": None}
     options = {"kind": "observations", "settings": settings, "tables": {"trials": TRIALS}} | options
-    return make_fit(defaults | (groups or {}), **options)
+    return printable(make_fit(defaults | (groups or {}), **options))

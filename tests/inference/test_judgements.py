@@ -318,5 +318,5 @@ def test_commands_on_strings(tmp_path, capsys):
     )
     run(simulate)
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "out.csv"), SMALL)
-    with pytest.raises(SystemExit, match="already exists"):
+    with pytest.raises(SystemExit, match="Choose another"):
         run(simulate)

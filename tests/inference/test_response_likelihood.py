@@ -11,6 +11,7 @@ import seqbayes
 from seqbayes.data.chains import uniform_grammar
 from seqbayes.inference import fast_likelihood
 from seqbayes.inference.response_checks import fast_form_error, log_densities, replicate
+from seqbayes.models.units import total
 from seqbayes.reports.responses import FAST_FORM_LIMIT
 
 from ..keypress import GRAMMAR, model_for, personal, simulated
@@ -106,10 +107,10 @@ def test_values_and_gradients_are_finite_at_any_time(data, options):
     model = model_for(data, min_rt=0, **options)
     model.trials.loc[10:19, "rt_ms"] = [0.01, 1, 20, 100, 149.999, 150, 150.001, 1e4, 1e5, 1e7]
     likelihood, _ = model.likelihood(model.fitted)
-    total = jax.jit(jax.value_and_grad(lambda at: likelihood(model.hierarchy.values(at, model.units)).sum()))
+    both = jax.jit(jax.value_and_grad(lambda at: likelihood(model.hierarchy.values(at, model.units)).sum()))
     at = personal(model, **VALUES)[0, 0]
     for shaken in (at, *(at + np.random.default_rng(0).normal(0, 1, (10, *at.shape)).astype("f4"))):
-        value, gradient = total(shaken)
+        value, gradient = both(shaken)
         assert np.isfinite(value) and np.isfinite(gradient).all()
 
 
@@ -179,3 +180,25 @@ def test_parameters_without_a_role_are_left_out(data):
         {"participant": "a", "p_target": [0.2, 0.8] * 20, "rt_ms": np.arange(40) * 37 % 300 + 200}
     )
     assert not names(cued, None) & {"eta_noise", "time_repeat", "repeat_bias"}
+
+
+@pytest.mark.parametrize("kind", ["observer", "regression"])
+def test_an_upper_bound_past_the_deadline_changes_nothing(kind):
+    data = simulated(trials=100, deadline=500, set={"lapse": 0.2})
+    plain, bounded = (model_for(data, model=kind, where=where) for where in (None, "rt_ms<=600"))
+    assert bounded.trials["timed_out"][bounded.fitted].sum() > 10
+    np.testing.assert_array_equal(
+        *(log_densities(each, each.fitted, personal(each, **VALUES)) for each in (plain, bounded))
+    )
+
+
+def test_a_studys_total_has_the_gradient_of_its_sum():
+    model = model_for(simulated(participants=11, trials=30), model="regression")
+    likelihood, _ = model.likelihood(model.fitted)
+    values = model.hierarchy.values(personal(model, **VALUES)[0, 0], model.units)
+    found = jax.jit(jax.value_and_grad(lambda at: 2 * total(likelihood, at)))(values)
+    plain = jax.jit(
+        jax.value_and_grad(lambda at: 2 * jax.vmap(likelihood.density)(likelihood.trials, at).sum())
+    )
+    for ours, expected in zip(*map(jax.tree.leaves, (found, plain(values))), strict=True):
+        np.testing.assert_allclose(ours, expected, rtol=1e-3, atol=1e-3)

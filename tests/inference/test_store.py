@@ -130,3 +130,12 @@ def test_a_stored_fit_of_format_1_still_opens(tmp_path):
     assert arrays_of(fit, "policy")["w"].tolist() == [1.0, 2.0]
     assert summary(fit).set_index("parameter").loc["kappa", "mean"] == pytest.approx(3, abs=0.05)
     assert "Synthetic draws." in report(fit, tmp_path).read_text(encoding="utf-8")
+
+
+def test_a_fit_prints_its_verdict_and_doubts_and_keeps_names_as_text(tmp_path):
+    named = {"<b>": (("chain", "draw"), np.random.default_rng(0).normal(size=(2, 500)))}
+    fit = load_fit(save_fit(synthetic_fit(posterior=named), tmp_path))
+    for shown in (repr(fit), str(fit), fit._repr_html_()):
+        assert "The sampler converged" in shown and "mostly its prior" in shown
+    assert "&lt;b&gt;" in fit._repr_html_() and "<b>" not in fit._repr_html_()
+    assert "DataTree" in repr(fit.filter(lambda node: node.name == "prior"))
