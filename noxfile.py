@@ -54,11 +54,12 @@ def lint(session: nox.Session) -> None:
 
 @nox.session(python=PYTHON)
 def benchmark(session: nox.Session) -> None:
-    """Run one script from benchmarks/, as in `nox -s benchmark -- policy`."""
-    if not session.posargs:
-        session.error("Name a script from benchmarks/, as in: nox -s benchmark -- policy")
+    """Time every command, then the peers; or run one script, as in `nox -s benchmark -- policy`."""
     install(session, "benchmark")
-    session.run("python", f"benchmarks/{session.posargs[0]}.py", *session.posargs[1:])
+    for script, *arguments in (
+        [session.posargs] if session.posargs else [["commands"], ["judgements"], ["training"]]
+    ):
+        session.run("python", f"benchmarks/{script}.py", *arguments)
 
 
 @nox.session(python=PYTHON)

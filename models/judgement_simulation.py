@@ -2,14 +2,17 @@
 
 import logging
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from ..data.errors import InputError
+from ..data.export import write_csv
 from ..data.judgements import read_strings
 from ..data.labels import Pairs, as_pairs
 from ..data.limits import ROWS, check_limit
+from ..data.outputs import check_writable
 from ..data.stimuli import Strings, as_source
 from .endorsement import (
     DEFAULT_FORMULA,
@@ -43,6 +46,8 @@ def simulate_judgements(
     alphabet_size: int | None = None,
     online: bool = False,
     untrained: bool = False,
+    out: str | Path | None = None,
+    overwrite: bool = False,
 ) -> pd.DataFrame:
     """Simulate a study in which each participant judges the test strings in a random order.
 
@@ -50,6 +55,8 @@ def simulate_judgements(
     take turns to get only the test rows with one value of that column. `ratings` is the number of points
     on a scale; by default answers are yes or no. `attrs["truth"]` holds the population values that were used.
     """
+    if out is not None:
+        check_writable(out, overwrite)
     points, rng = scale_points(ratings), np.random.default_rng(seed)
     trials, lists = plan_trials(read_strings(as_source(test, "test")), training, participants, between, rng)
     scoring = Scoring(separator, as_pairs(mapping, "--map"), alphabet_size, online, untrained)
@@ -62,6 +69,8 @@ def simulate_judgements(
     trials.attrs = {"truth": dict(zip(model.parameters, population.tolist(), strict=True))}
     used = ", ".join(f"{name}={value:g}" for name, value in trials.attrs["truth"].items())
     logging.getLogger("seqbayes").info("Simulated %s answers with %s.", f"{len(trials):,}", used)
+    if out is not None:
+        write_csv(trials, out)
     return trials
 
 

@@ -106,13 +106,19 @@ def traces(draws: Mapping[str, np.ndarray]) -> Figure:
     return figure
 
 
-def small_panels(count: int, height: float) -> tuple[Figure, list[Axes]]:
+def small_panels(
+    count: int, height: float, labels: tuple[str, str] | None = None
+) -> tuple[Figure, list[Axes]]:
     """Like `panels`, four across, with fixed margins: solving a layout would double the time to draw."""
     columns = min(4, max(count, 3))
     rows = math.ceil(count / columns)
     total = height * rows
     figure = Figure(figsize=(WIDTH, total))
     margins = {"left": 0.055, "right": 0.98, "top": 1 - 0.38 / total, "bottom": 0.27 / total}
+    if labels:  # across and up, for all the panels
+        margins |= {"left": 0.08, "bottom": 0.5 / total}
+        figure.supxlabel(labels[0], y=0.04 / total, fontsize=9)
+        figure.supylabel(labels[1], x=0.005, fontsize=9)
     grid = figure.add_gridspec(rows, columns, wspace=0.3, hspace=0.65 / (height - 0.65), **margins)
     return figure, [figure.add_subplot(grid[index]) for index in range(count)]
 

@@ -91,7 +91,7 @@ def recovery_table(table: pd.DataFrame) -> Table:
 
 def truth_figure(rows: pd.DataFrame) -> Figure:
     groups = list(rows.dropna(subset="mean").groupby("parameter", sort=False))[:_MOST_PANELS]
-    figure, axes = small_panels(len(groups), height=2.3)
+    figure, axes = small_panels(len(groups), height=2.3, labels=("true value", "estimate"))
     for axis, (name, group) in zip(axes, groups, strict=True):
         doubtful = group["status"] == "not converged"
         axis.vlines(group["truth"], group["lower_90"], group["upper_90"], color=SKY, linewidth=0.6, alpha=0.6)
@@ -111,7 +111,7 @@ def rank_figure(recovery: Recovery) -> Figure:
     groups = list(recovery.replicates.dropna(subset="rank").groupby("parameter", sort=False))[:_MOST_PANELS]
     count, uniform = len(groups[0][1]), recovery.table.set_index("parameter")["ranks_uniform"]
     band = rank_band(count, len(uniform)) / count - POINTS
-    figure, axes = small_panels(len(groups), height=1.7)
+    figure, axes = small_panels(len(groups), height=1.8, labels=("rank, as a share", "excess"))
     for axis, (name, group) in zip(axes, groups, strict=True):
         axis.fill_between(POINTS, *band, color=GREY, alpha=0.35, linewidth=0)
         excess = rank_counts(group["rank"].to_numpy()) / count - POINTS

@@ -113,12 +113,9 @@ def simulate_judgements(
         How many; by default, those that the lists name.
     """
     options = given(**locals())
-    from ..data.export import write_csv
-    from ..data.outputs import check_writable
     from ..models.judgement_simulation import simulate_judgements
 
-    check_writable(options.pop("out"), options.pop("overwrite"))
-    write_csv(simulate_judgements(**options), out)
+    simulate_judgements(**options)
 
 
 @fit.command(name="judgements")

@@ -18,6 +18,7 @@ from .stages import Scale
 
 PAPERS_REWARDS = (0.485, 0.566, 0.591)
 PAPERS, OURS = "paper's recipe", "default agent"
+_REWARDS = (-5, -1, -0.5, 0, 0.25, 0.5, 0.75)
 
 type Tested = Mapping[str, pd.DataFrame]  # each agent's trials
 
@@ -34,10 +35,13 @@ def _training(agents: Sequence[Agent], ours: float) -> Figure:
         for agent in (agent for agent in agents if agent.reading == reading):
             steps = (np.arange(len(agent.curve)) + 0.5) / len(agent.curve) * agent.steps / 1e6
             axis.plot(steps, agent.curve, label=f"seed {agent.seed}")
-        axis.set(title=f"Timesteps counted {reading}", xlabel="million steps in all", ylim=(-0.5, 0.85))
+        axis.set(title=f"Timesteps counted {reading}", xlabel="million steps in all")
+        axis.set_yscale("symlog", linthresh=1, linscale=3)
+        axis.set_yticks(_REWARDS, map(str, _REWARDS))
+        axis.minorticks_off()
         axis.set_ylabel("reward a target trial")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right upper")
-    return Figure(figure, "Figure 7. Reward during training; early values lie below the axis.")
+    return Figure(figure, "Figure 7. Reward during training. The scale is compressed below -1.")
 
 
 def _histograms(tested: Tested, measures: Mapping[str, str], bins: np.ndarray, caption: str) -> Figure:
@@ -111,7 +115,14 @@ def chapter(folder: Path, scale: Scale) -> Chapter:
     ] + _effects(PAPERS, tested[PAPERS])
     if scale.training_share < 1:
         claims = [untestable(*claim[:3], "training was cut short") for claim in claims]
-    claims += [at_least(SOURCE, f"Mean reward ({OURS})", PAPERS_REWARDS, [ours["reward"].mean()])]
+    claims += [
+        at_least(
+            SOURCE,
+            f"Our {OURS}, which is not the paper's, earns as much",
+            PAPERS_REWARDS,
+            [ours["reward"].mean()],
+        )
+    ]
     rewards = pd.DataFrame(
         {
             "Agent": name,
@@ -144,7 +155,7 @@ def chapter(folder: Path, scale: Scale) -> Chapter:
         _histograms(
             tested,
             times,
-            np.log(np.r_[0.8, np.geomspace(1.5, 101, 14).round() + 0.5]),
+            np.log(np.r_[0.7, 1.5, np.geomspace(1.5, 101, 14).round() + 0.5]),
             "Figure 8, for the target f.",
         ),
         _selection(tested),
@@ -174,7 +185,7 @@ def factorial(scale: Scale) -> Chapter:
         for context, measure in changed.items()
     )
     blocks: list[Block] = [
-        "In the paper's grammar, entropy and entropy reduction are one. The built-in grammar `factorial` "
+        "In the paper's grammar, entropy and entropy reduction are one. The built-in grammar 'factorial' "
         "changes each alone. The observer's prior concerns only the next target, so it predicts no effect "
         "of entropy reduction: people who showed one would count against it.",
         Table(shown, "The default agent at the paper's values. Measures are in bits, with 95% intervals."),
