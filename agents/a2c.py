@@ -19,6 +19,7 @@ from .policy import Policy
 from .recipes import Recipe
 
 CURVE_POINTS = 60
+GAINS = {"actor": 0.01, "critic": 1.0}  # of orthogonal weights
 
 
 class Batch(NamedTuple):
@@ -61,13 +62,19 @@ def _rollout(
     return lanes, key, Batch(seen, summary, action, returns), score
 
 
-def _initial_weights(layers: dict[str, tuple[int, int]], rng: np.random.Generator) -> dict[str, torch.Tensor]:
-    """PyTorch's usual uniform start, from our own seed."""
-    return {
-        f"{name}.{part}": torch.tensor(rng.uniform(-1, 1, shape) / size[0] ** 0.5).float().requires_grad_()
-        for name, size in layers.items()
-        for part, shape in (("weight", size), ("bias", size[1]))
-    }
+def _initial_weights(
+    layers: dict[str, tuple[int, int]], orthogonal: bool, rng: np.random.Generator
+) -> dict[str, torch.Tensor]:
+    """The usual orthogonal start of A2C or uniform one of PyTorch, from our own seed."""
+    weights = {}
+    for name, size in layers.items():
+        if orthogonal:
+            left, _, right = np.linalg.svd(rng.normal(size=size), full_matrices=False)
+            parts = GAINS.get(name, 2**0.5) * left @ right, np.zeros(size[1])
+        else:
+            parts = rng.uniform(-1, 1, size) / size[0] ** 0.5, rng.uniform(-1, 1, size[1]) / size[0] ** 0.5
+        weights[f"{name}.weight"], weights[f"{name}.bias"] = parts
+    return {name: torch.tensor(values).float().requires_grad_() for name, values in weights.items()}
 
 
 @contextmanager
@@ -92,7 +99,7 @@ def a2c(
     lanes = [start(*task, recipe.environments, jax.random.fold_in(key, i)) for i, task in enumerate(tasks)]
     seen, summary = jax.eval_shape(lambda: network.inputs(view_of(*tasks[0], lanes[0])))
     layers = network.layers(seen.shape[-1], summary.shape[-1], len(tasks[0][0].angles) + 1)
-    weights = _initial_weights(layers, np.random.default_rng(seed))
+    weights = _initial_weights(layers, recipe.orthogonal, np.random.default_rng(seed))
     arrays = {name: tensor.detach().numpy() for name, tensor in weights.items()}  # views that follow training
     optimiser = torch.optim.Adam(weights.values(), betas=recipe.adam, fused=True)
 

@@ -20,6 +20,7 @@ class Recipe:
         (0.4, 0.001),
         (0.6, 0.0002),
     )  # from share, weight
+    orthogonal: bool = False  # start from orthogonal weights, as most A2C code does, not uniform ones
     conditioned: bool = True  # train across kappa and error_cost, or at the paper's values alone
 
     def entropy_at(self, done: float) -> float:
@@ -43,6 +44,7 @@ RECIPES = {
         anneal=False,
         adam=(0.9, 0.999),
         entropy=((0, 0.01), (1 / 3, 0.001), (5 / 6, 0.0001)),
+        orthogonal=True,
         conditioned=False,
     ),
 }

@@ -145,11 +145,10 @@ def chapter(folder: Path, scale: Scale) -> Chapter:
     entropies = {"onset_entropy": "entropy at onset (nats)", "arrival_entropy": "entropy at arrival (nats)"}
     blocks: list[Block] = [
         "The paper's network and settings are trained from three seeds, under both readings of its 1,200,000 "
-        "timesteps. A trial's end is terminal, going back to the centre is free, and the weights, which the "
-        "paper does not give, start from PyTorch's usual values. Each agent is tested on "
-        f"{scale.sentences:,} sentences. As in the paper, the figures show the best: seed {best.seed} after "
-        f"{best.steps:,} steps. The default agent is the shipped policy, whose network and training are "
-        "ours.",
+        "timesteps. A trial's end is terminal, going back to the centre is free, and the initial weights, "
+        f"which the paper does not give, are orthogonal. Each agent is tested on {scale.sentences:,} "
+        "sentences. As in the paper, the figures and tests are of the best: "
+        f"seed {best.seed} after {best.steps:,} steps. The default agent is the shipped policy.",
         _training(agents, ours["reward"].mean()),
         Table(rewards, "Mean reward a target trial. Seldom is on under half of the trials."),
         _histograms(
