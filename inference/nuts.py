@@ -21,14 +21,16 @@ from jax import Array
 from ..data.errors import InputError
 from ..models.hierarchy import Hierarchy
 from .claim import Run
-from .jumps import TRIES, jump, propose, slow_archive
+from .jumps import HOPS, TRIES, Archive, archive_of, jump, propose
 from .laplace import Position, Problem, log_posterior
+from .modes import Start
 from .summary import MAX_R_HAT, MIN_ESS
 
 ROUND = 10  # iterations between looks at the step size, the progress bar and Ctrl-C
 CHECKPOINT = 5  # rounds
 WINDOWS = (0.15, 0.35, 0.7)  # shares of the warm-up after which the map is renewed
 MAX_DOUBLINGS = 8
+EXTENSIONS = 28  # at most, of a quarter of the draws each
 RETRIES, SHORTER = 3, 0.65  # after a divergence, the draws start again with steps this much shorter
 FEW = 10  # participants, up to whom the posterior is far from normal, and gradients are cheap
 STATISTICS = ("diverging", "acceptance_rate", "n_steps", "energy", "lp", "step_size")
@@ -43,7 +45,8 @@ class Schedule:
     adaptive: bool = True  # draw more until the chains agree, and take shorter steps after divergences
     ess: float = 1.1 * MIN_ESS  # with this R-hat, what agreeing means
     r_hat: float = MAX_R_HAT - 0.001
-    jumps: int = 0  # tries after each iteration
+    starts: int = 1  # of the search for modes
+    jumps: tuple[int, int] = (0, 0)  # tries after each iteration, of shared and of personal values
     threads: int | None = None  # by default one a core
 
     @classmethod
@@ -56,9 +59,11 @@ class Schedule:
         target_accept: float | None = None,
     ) -> "Schedule":
         """The user's settings over the defaults. A number of draws that they ask for is kept to."""
-        default = cls(warmup=200, target_accept=0.8)
-        if hierarchy.participants <= FEW:  # only in milliseconds do steps and kappa trade off in bumps
-            default = cls(jumps=TRIES * any(each.name == "step_ms" for each in hierarchy.free))
+        free, alone = {each.name for each in hierarchy.free}, not hierarchy.varying
+        default = cls() if hierarchy.participants <= FEW else cls(warmup=200, target_accept=0.8)
+        if "step_ms" in free:  # in milliseconds, whole steps make bumps
+            shared = TRIES if alone else TRIES // 2 * (hierarchy.participants <= FEW)
+            default = replace(default, jumps=(shared, TRIES - shared))
         given = {"warmup": warmup, "draws": draws, "target_accept": target_accept}
         chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         return replace(default, chains=chains, adaptive=draws is None, **chosen)
@@ -91,7 +96,7 @@ def _iterate(
     step_size: Array,
     state: HMCState,
     seed: Array,
-    proposals: Array,
+    proposals: Position,
 ) -> tuple[HMCState, Array]:
     """One iteration of one chain, from the origin of its whitened frame.
 
@@ -110,17 +115,18 @@ def _iterate(
     metric = jnp.ones(sum(block.size for block in state.position))
     key, jumping = jax.random.split(jax.random.wrap_key_data(seed, impl="threefry2x32"))
     new, info = nuts.build_kernel()(key, origin, log_density, step_size, metric, MAX_DOUBLINGS)
-    if len(proposals):
+    if len(proposals.shared):
         new = jump(log_density, new, proposals, jumping)
     figures = (info.is_divergent, info.acceptance_rate, info.num_integration_steps, info.energy)
     return new._replace(position=moved(new.position)), jnp.array([*figures, new.logdensity, step_size])
 
 
-def _fisher_factor(positions: np.ndarray, gradients: np.ndarray, widen: bool) -> np.ndarray:
+def _fisher_factor(positions: np.ndarray, gradients: np.ndarray, widen: tuple[float, float]) -> np.ndarray:
     """A root of the geometric mean of Cov(x) and Cov(gradient)'s inverse, from [draw, block, n] values.
 
-    The two differ along directions that are not normal. `widen` leans to Cov(x) there: among hundreds of
-    coordinates a few stiff ones hardly shorten the step, while one slow one holds up the whole fit.
+    The two differ along directions that are not normal. Where their ratio passes `widen[0]`, its power
+    `widen[1]` leans to Cov(x): among hundreds of coordinates a few stiff ones hardly shorten the step,
+    while one slow one holds up the whole fit.
     """
 
     def covariance(values: np.ndarray) -> np.ndarray:
@@ -131,7 +137,7 @@ def _fisher_factor(positions: np.ndarray, gradients: np.ndarray, widen: bool) ->
     values, vectors = np.linalg.eigh(covariance(gradients))
     root = vectors * values[:, None] ** 0.5 @ vectors.mT
     values, vectors = np.linalg.eigh(root @ covariance(positions) @ root)
-    stretch = values ** np.where(widen & (values > 1), 0.6, 0.25)
+    stretch = values ** np.where(values > widen[0], widen[1], 0.25)
     return np.linalg.solve(root, vectors * stretch[:, None] @ vectors.mT)
 
 
@@ -139,7 +145,7 @@ def _remap(chains: Chains) -> Chains:
     """Renew the map from the later part of the history."""
     since = chains.statistics.shape[1] // 5
     factors, gradients = [], []
-    widened = Position(chains.factor.personal.size > 0 and len(chains.factor.personal) > 1, False)
+    widened = ((1, 0.6), (4, 0.42)) if chains.factor.personal.size else ((1, 0.25),) * 2
     for factor, positions, history, latest, widen in zip(
         chains.factor, chains.positions, chains.gradients, chains.state.logdensity_grad, widened, strict=True
     ):
@@ -151,9 +157,9 @@ def _remap(chains: Chains) -> Chains:
     return _cleared(chains._replace(factor=Position(*factors), state=state))
 
 
-def _archive(chains: Chains) -> np.ndarray:
-    draws = np.concatenate(chains.positions.shared[:, :, 0])
-    return slow_archive(draws @ np.linalg.inv(chains.factor.shared[0]).T)
+def _archive(chains: Chains, modes: np.ndarray) -> Archive:
+    inverse = jax.tree.map(np.linalg.inv, chains.factor)
+    return archive_of(jax.tree.map(np.matvec, inverse, chains.positions), modes @ inverse.shared[0].T)
 
 
 def _cleared(chains: Chains) -> Chains:
@@ -165,12 +171,13 @@ def _stacked(trees: Iterable[Any]) -> Any:
     return jax.tree.map(lambda *parts: np.stack(parts), *trees)
 
 
-def _start(mean: Position, sd: Position, count: int, seed: int) -> Chains:
-    """Scattered over the approximation. A density of -inf makes the first step a sure move."""
-    rng = np.random.default_rng(seed)
+def _start(start: Start, count: int, seed: int) -> Chains:
+    """Scattered around each mode in turn. A density of -inf makes the first step a sure move."""
+    rng, (mean, sd, modes) = np.random.default_rng(seed), start
     position = jax.tree.map(
         lambda m, s: (m + s * rng.uniform(-1, 1, (count, *m.shape))).astype("f4"), mean, sd
     )
+    position.shared[:, 0] += modes[np.arange(count) % len(modes)]
     factor = jax.tree.map(lambda s: (s[..., None] * np.eye(s.shape[-1])).astype("f4"), sd)
     state = HMCState(position, np.full(count, -1e30, "f4"), jax.tree.map(np.zeros_like, position))
     empty = jax.tree.map(lambda block: block[:, None][:, :0], position)
@@ -189,7 +196,7 @@ def _start(mean: Position, sd: Position, count: int, seed: int) -> Chains:
 def sample(
     hierarchy: Hierarchy,
     problem: Problem,
-    start: tuple[Position, Position],
+    start: Start,
     schedule: Schedule,
     seed: int,
     run: Run,
@@ -201,11 +208,10 @@ def sample(
 
     Sampling goes on, within a limit, until `enough`.
     """
-    chains = _start(*start, schedule.chains, seed)
+    chains = _start(start, schedule.chains, seed)
     if stored := run.restore(name):
         chains = jax.tree.unflatten(jax.tree.structure(chains), list(stored.values()))
     warmup, draws = -(-schedule.warmup // ROUND), -(-schedule.draws // ROUND)
-    extensions = 12 if hierarchy.participants > FEW else 28  # of a quarter of the draws each
     windows = [round(share * warmup) for share in WINDOWS]
 
     def one_round(chain: int) -> tuple[HMCState, np.ndarray]:
@@ -213,7 +219,7 @@ def sample(
         fixed = jax.device_put((problem, chains.factor, np.float32(chains.step_size)))
         rng = np.random.default_rng([seed, int(chains.rounds), chain])
         for key in rng.integers(2**32, size=(ROUND, 2), dtype="u4"):
-            state, statistics = compiled(*fixed, state, key, propose(archive, schedule.jumps, rng))
+            state, statistics = compiled(*fixed, state, key, propose(archive, *tries, rng))
             history.append(jax.device_get((state, statistics)))
         return _stacked(history)
 
@@ -225,20 +231,17 @@ def sample(
 
     def finished() -> bool:
         extra, left = divmod(kept() - draws, max(1, draws // 4))
-        return extra >= 0 and not left and (extra >= extensions or diverged() or enough(chains.positions))
+        return extra >= 0 and not left and (extra >= EXTENSIONS or diverged() or enough(chains.positions))
 
     first = jax.tree.map(lambda part: part[0], chains.state)
-    archive = _archive(chains)
-    example = (
-        np.float32(1),
-        first,
-        np.zeros(2, "u4"),
-        propose(archive, schedule.jumps, np.random.default_rng(0)),
-    )
+    tries, archive = (*schedule.jumps, HOPS * (schedule.starts > 1)), _archive(chains, start.modes)
+    example = np.float32(1), first, np.zeros(2, "u4"), propose(archive, *tries, np.random.default_rng(0))
     compiled = _iterate.lower(hierarchy, problem, chains.factor, *example).compile()
     with ThreadPoolExecutor(min(schedule.chains, schedule.threads or os.cpu_count() or 1)) as pool:
         while not finished():
-            archive = _archive(chains)
+            archive = (
+                _archive(chains, start.modes) if any(schedule.jumps) or len(start.modes) > 1 else archive
+            )
             states, statistics = _stacked(pool.map(one_round, range(schedule.chains)))
             done = int(chains.rounds) + 1
             gradients = states.logdensity_grad if done <= warmup else chains.gradients

@@ -15,7 +15,8 @@ from ..models.parameters import Link
 from ..models.units import Likelihood
 from .claim import Run
 from .diagnostics import ess_and_r_hat
-from .laplace import Position, Problem, Quadratic, approximate, log_posterior, recentred, sites_at
+from .laplace import Position, Problem, Quadratic, log_posterior, sites_at
+from .modes import Start, approximate, recentred
 from .nuts import FEW, ROUND, Schedule, sample
 from .ridge import StepMoments, find_ridge
 from .sensitivity import log_prior_group
@@ -24,7 +25,6 @@ METHODS = ("nuts", "laplace")
 LAPLACE_DRAWS = 400
 PILOTS, PILOT = 2, Schedule(chains=2, warmup=50, draws=30, target_accept=0.8, adaptive=False)
 
-type Start = tuple[Position, Position]  # mean and SD
 type _Coefficients = tuple[np.ndarray, np.ndarray, np.ndarray]  # population, spreads and personal
 
 
@@ -92,7 +92,9 @@ def _piloted(
         means = [part.mean(axis=(0, 1), dtype=float) for part in _coefficients(hierarchy, problem, positions)]
         steps = problem.ridge and problem.ridge.steps
         problem = _problem(hierarchy, *problem[:2], steps, recentred(hierarchy, problem, *means))
-        start = start[0]._replace(shared=np.concatenate([0 * means[0], means[1]])[None]), start[1]
+        start = start._replace(
+            mean=start.mean._replace(shared=np.concatenate([0 * means[0], means[1]])[None])
+        )
     return problem, start
 
 
@@ -134,8 +136,8 @@ def _by_laplace(hierarchy: Hierarchy, problem: Problem, start: Start, seed: int)
     from arviz_stats.base import array_stats
 
     rng = np.random.default_rng(seed)
-    noise = Position(*(rng.normal(size=(1, LAPLACE_DRAWS, *block.shape)) for block in start[0]))
-    positions = jax.tree.map(lambda mean, sd, z: (mean + sd * z).astype("f4"), *start, noise)
+    noise = Position(*(rng.normal(size=(1, LAPLACE_DRAWS, *block.shape)) for block in start.mean))
+    positions = jax.tree.map(lambda mean, sd, z: (mean + sd * z).astype("f4"), start.mean, start.sd, noise)
     lp = np.array(
         [[_density(hierarchy, problem, Position(*at)) for at in zip(*(p[0] for p in positions), strict=True)]]
     )
@@ -163,10 +165,12 @@ def fit_pooled(
         parts = list(stored.values())
     else:
         with progress_bar("Finding the mode") as progress:
-            parts = jax.tree.leaves(approximate(hierarchy, units, likelihood, steps, progress))
+            parts = jax.tree.leaves(
+                approximate(hierarchy, units, likelihood, steps, schedule.starts, progress)
+            )
         run.checkpoint("laplace", {str(index): part for index, part in enumerate(parts)})
-    problem = _problem(hierarchy, units, likelihood, steps, Quadratic(*parts[:-4]))
-    start = Position(*parts[-4:-2]), Position(*parts[-2:])
+    problem = _problem(hierarchy, units, likelihood, steps, Quadratic(*parts[:-5]))
+    start = Start(Position(*parts[-5:-3]), Position(*parts[-3:-1]), parts[-1])
     if method == "laplace":
         return _by_laplace(hierarchy, problem, start, seed)
     return _by_nuts(hierarchy, problem, start, schedule, seed, run)

@@ -21,7 +21,6 @@ from . import response_checks as checks
 from .claim import Run
 from .experiment import chosen_theories, overridden, quietly, refuse_beside_fit, with_groups
 from .fit import make_fit, settings_of, table_of
-from .nuts import Schedule
 from .pooled import Draws, check_method, dataset, fit_pooled, personal_values, population_values, posterior_of
 from .response_draws import draw_trials, values_at
 from .response_model import ResponseModel, read, set_up, stored_inputs
@@ -96,7 +95,7 @@ class ResponseExperiment:
     def fit(self, data: Design, seed: int, comparable: bool = False) -> xr.DataTree:
         model = replace(self.model, design=self.model.design.with_outcomes(data.study.trials))
         likelihood, _ = model.likelihood(model.fitted)
-        schedule = replace(Schedule.of(model.hierarchy), **BRIEF)
+        schedule = replace(model.schedule(), **BRIEF)
         draws = fit_pooled(
             model.hierarchy,
             model.units,

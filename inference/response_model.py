@@ -30,12 +30,14 @@ from ..models.units import Likelihood
 from .claim import fingerprint
 from .fast_likelihood import is_symmetric, networks_for
 from .fit import arrays_of, attached, file_of, settings_of, table_of
+from .nuts import Schedule
 from .store import as_fit
 
 logger = logging.getLogger("seqbayes")
 
 MODELS = ("observer", "regression")
 MAX_PARTICIPANTS, MAX_TRIALS = 1000, 2_000_000
+STARTS = 16
 READING = (
     *("column", "where", "rt_unit", "keys", "deadline", "min_rt", "holdout", "p_values"),
     *("order", "split", "force_grammar", "locations"),
@@ -79,6 +81,10 @@ class ResponseModel:
             return Likelihood(Partial(regression.log_density), rows), places
         trials, places = observer_trials(self.design, chosen)
         return Likelihood(Partial(response_likelihood.log_density, dict(self.networks)), trials), places
+
+    def schedule(self, *settings: Any) -> Schedule:
+        """`Schedule.of`. Times in whole steps part the likelihood into modes, so the search is wider."""
+        return replace(Schedule.of(self.hierarchy, *settings), starts=1 if "rt_ms" in self.trials else STARTS)
 
     def step_moments(self) -> Partial | None:
         """For `ridge`: of a trial with a flat prior."""

@@ -80,7 +80,7 @@ def fit_responses(
     options = {name: value for name, value in locals().items() if name not in ("data", "out", "overwrite")}
     check_method(method)
     setup = set_up(read(data, grammar, options), **options)
-    schedule = Schedule.of(setup.hierarchy, chains, warmup, draws, target_accept)
+    schedule = setup.schedule(chains, warmup, draws, target_accept)
     settings, files = _settings(setup, options)
     for note in setup.notes:
         logger.info("%s", note)

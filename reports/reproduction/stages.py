@@ -22,7 +22,7 @@ class Scale:
     trials: int
 
 
-FULL = Scale(quick=False, training_share=1, blocks=200, sentences=12_000, replicates=200, trials=2000)
+FULL = Scale(quick=False, training_share=1, blocks=200, sentences=12_000, replicates=200, trials=1000)
 QUICK = Scale(quick=True, training_share=0.005, blocks=40, sentences=2400, replicates=2, trials=600)
 
 

@@ -42,7 +42,7 @@ def exact():
 
 
 def test_nuts_matches_quadrature_on_a_funnel():
-    draws, posterior = fit("nuts", Schedule(draws=2000))
+    draws, posterior = fit("nuts", Schedule(draws=2000, jumps=(4, 4)))
     grids, weight = exact()
     assert not draws.statistics["diverging"].any()
     for name, grid in grids.items():
@@ -95,10 +95,28 @@ def squared(y, values):
     return norm.logpdf(y, values["mu"] ** 2, 0.4)
 
 
+def two_peaks(trials, values):
+    """At mu = 0.3, where the priors' medians lead, and at -1.5, which is higher by the advantage."""
+    (y, advantage), mu = trials, values["mu"]
+    return norm.logpdf(y, 2 * (mu - 0.3) * (mu + 1.5)) + advantage / len(y) * jax.nn.sigmoid(-20 * (mu + 0.6))
+
+
+@pytest.mark.parametrize("advantage", [30, 1.5])
+def test_several_starts_find_the_higher_mode_and_weigh_a_rival(advantage):
+    parameters = [real("mu", "Normal(0, 1)"), real("idle", "Normal(0, 1)")]
+    hierarchy, units, _ = build_hierarchy(parameters, pd.DataFrame({"participant": ["a"]}), {}, {}, {})
+    trials = stats.norm.ppf(np.linspace(0.01, 0.99, 50))[None], np.array([advantage], float)
+    schedule = Schedule(draws=1000, adaptive=False, starts=16)
+    likelihood = Likelihood(Partial(two_peaks), trials)
+    mu = fit_pooled(hierarchy, units, likelihood, "nuts", schedule, 0, Run(None, "")).population[..., 0]
+    mass = np.exp([0, advantage]) * stats.norm.pdf([0.3, -1.5])
+    assert (mu < -1).mean(axis=1) == pytest.approx(np.full(4, mass[1] / mass.sum()), abs=0.09)
+
+
 def test_jumps_keep_the_weights_of_two_modes():
     parameters = [real("mu", "Normal(0.4, 1)"), real("idle", "Normal(0, 1)")]
     hierarchy, units, _ = build_hierarchy(parameters, pd.DataFrame({"participant": ["a"]}), {}, {}, {})
-    schedule = Schedule(draws=1500, adaptive=False, jumps=16)
+    schedule = Schedule(draws=1500, adaptive=False, jumps=(16, 0))
     draws = fit_pooled(
         hierarchy, units, Likelihood(Partial(squared), np.ones((1, 1))), "nuts", schedule, 0, Run(None, "")
     ).population
