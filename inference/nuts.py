@@ -21,7 +21,7 @@ from jax import Array
 from ..data.errors import InputError
 from ..models.hierarchy import Hierarchy
 from .claim import Run
-from .jumps import HOPS, TRIES, Archive, archive_of, jump, propose
+from .jumps import HOPS, TRIES, jump, propose, slow_archive
 from .laplace import Position, Problem, log_posterior
 from .modes import Start
 from .summary import MAX_R_HAT, MIN_ESS
@@ -46,7 +46,7 @@ class Schedule:
     ess: float = 1.1 * MIN_ESS  # with this R-hat, what agreeing means
     r_hat: float = MAX_R_HAT - 0.001
     starts: int = 1  # of the search for modes
-    jumps: tuple[int, int] = (0, 0)  # tries after each iteration, of shared and of personal values
+    jumps: int = 0  # tries after each iteration
     threads: int | None = None  # by default one a core
 
     @classmethod
@@ -59,11 +59,9 @@ class Schedule:
         target_accept: float | None = None,
     ) -> "Schedule":
         """The user's settings over the defaults. A number of draws that they ask for is kept to."""
-        free, alone = {each.name for each in hierarchy.free}, not hierarchy.varying
-        default = cls() if hierarchy.participants <= FEW else cls(warmup=200, target_accept=0.8)
-        if "step_ms" in free:  # in milliseconds, whole steps make bumps
-            shared = TRIES if alone else TRIES // 2 * (hierarchy.participants <= FEW)
-            default = replace(default, jumps=(shared, TRIES - shared))
+        default = cls(warmup=200, target_accept=0.8)
+        if hierarchy.participants <= FEW:  # only in milliseconds do steps and kappa trade off in bumps
+            default = cls(jumps=TRIES * any(each.name == "step_ms" for each in hierarchy.free))
         given = {"warmup": warmup, "draws": draws, "target_accept": target_accept}
         chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         return replace(default, chains=chains, adaptive=draws is None, **chosen)
@@ -96,7 +94,7 @@ def _iterate(
     step_size: Array,
     state: HMCState,
     seed: Array,
-    proposals: Position,
+    proposals: Array,
 ) -> tuple[HMCState, Array]:
     """One iteration of one chain, from the origin of its whitened frame.
 
@@ -115,7 +113,7 @@ def _iterate(
     metric = jnp.ones(sum(block.size for block in state.position))
     key, jumping = jax.random.split(jax.random.wrap_key_data(seed, impl="threefry2x32"))
     new, info = nuts.build_kernel()(key, origin, log_density, step_size, metric, MAX_DOUBLINGS)
-    if len(proposals.shared):
+    if len(proposals):
         new = jump(log_density, new, proposals, jumping)
     figures = (info.is_divergent, info.acceptance_rate, info.num_integration_steps, info.energy)
     return new._replace(position=moved(new.position)), jnp.array([*figures, new.logdensity, step_size])
@@ -157,9 +155,10 @@ def _remap(chains: Chains) -> Chains:
     return _cleared(chains._replace(factor=Position(*factors), state=state))
 
 
-def _archive(chains: Chains, modes: np.ndarray) -> Archive:
-    inverse = jax.tree.map(np.linalg.inv, chains.factor)
-    return archive_of(jax.tree.map(np.matvec, inverse, chains.positions), modes @ inverse.shared[0].T)
+def _proposer(chains: Chains, schedule: Schedule, modes: np.ndarray) -> Callable[..., np.ndarray]:
+    whitening = np.linalg.inv(chains.factor.shared[0]).T
+    archive = slow_archive(np.concatenate(chains.positions.shared[:, :, 0]) @ whitening)
+    return partial(propose, archive, schedule.jumps, modes @ whitening, HOPS * (schedule.starts > 1))
 
 
 def _cleared(chains: Chains) -> Chains:
@@ -219,7 +218,7 @@ def sample(
         fixed = jax.device_put((problem, chains.factor, np.float32(chains.step_size)))
         rng = np.random.default_rng([seed, int(chains.rounds), chain])
         for key in rng.integers(2**32, size=(ROUND, 2), dtype="u4"):
-            state, statistics = compiled(*fixed, state, key, propose(archive, *tries, rng))
+            state, statistics = compiled(*fixed, state, key, proposals(rng))
             history.append(jax.device_get((state, statistics)))
         return _stacked(history)
 
@@ -234,14 +233,12 @@ def sample(
         return extra >= 0 and not left and (extra >= EXTENSIONS or diverged() or enough(chains.positions))
 
     first = jax.tree.map(lambda part: part[0], chains.state)
-    tries, archive = (*schedule.jumps, HOPS * (schedule.starts > 1)), _archive(chains, start.modes)
-    example = np.float32(1), first, np.zeros(2, "u4"), propose(archive, *tries, np.random.default_rng(0))
+    proposals = _proposer(chains, schedule, start.modes)
+    example = np.float32(1), first, np.zeros(2, "u4"), proposals(np.random.default_rng(0))
     compiled = _iterate.lower(hierarchy, problem, chains.factor, *example).compile()
     with ThreadPoolExecutor(min(schedule.chains, schedule.threads or os.cpu_count() or 1)) as pool:
         while not finished():
-            archive = (
-                _archive(chains, start.modes) if any(schedule.jumps) or len(start.modes) > 1 else archive
-            )
+            proposals = _proposer(chains, schedule, start.modes)
             states, statistics = _stacked(pool.map(one_round, range(schedule.chains)))
             done = int(chains.rounds) + 1
             gradients = states.logdensity_grad if done <= warmup else chains.gradients

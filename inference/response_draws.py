@@ -11,7 +11,7 @@ from ..data.study import Study
 from ..models import motor, regression, timing
 from ..models.hierarchy import Hierarchy, Units, unit_values
 from ..models.layout import Design, cells_of
-from ..models.response_likelihood import cell_priors, observer_of
+from ..models.response_likelihood import cell_priors, fluctuated, observer_of
 from ..models.scripts import carried_trials, draw_from, separate_trials
 from ..models.simulator import NEVER, Outcomes, play
 from ..models.task import DEADLINE, Policy, Script, screen_of
@@ -59,10 +59,14 @@ def script_for(
     return separate_trials(target, priors, observer_of(values))
 
 
-def _play(design: Design, policy: Policy, values: Values, seed: int) -> tuple[Outcomes, np.ndarray | None]:
+def _play(
+    design: Design, policy: Policy, values: Values, rng: np.random.Generator
+) -> tuple[Outcomes, np.ndarray | None]:
     grammar, trials = design.study.grammars[0], len(design.unit)
-    draws = len(values["kappa"])
+    draws, seed = len(values["kappa"]), int(rng.integers(2**31))
     flat = {name: value[:, design.unit].ravel() for name, value in values.items()}
+    if "kappa_fluctuation" in flat:
+        flat["kappa"] = np.asarray(fluctuated(flat, rng.choice([-1, 1], draws * trials)))
     priors = None if grammar.centre else trial_priors(design, values).reshape(draws * trials, -1)
     first = np.tile(np.diff(design.column("run"), prepend=-1) != 0, draws)
     script = script_for(design.study, np.tile(np.arange(trials), draws), first, flat, priors)
@@ -78,7 +82,7 @@ def draw_decisions(
     if policy is None:
         target = np.broadcast_to(design.column("target_index"), each["motor_ms"].shape)
         return Responses(*regression.draw_own(each, _columns(design), target, design.neighbours, rng))
-    played, back = _play(design, policy, values, int(rng.integers(2**31)))
+    played, back = _play(design, policy, values, rng)
     decided = played.onset <= DEADLINE
     if "step_ms" not in values:
         return Responses(

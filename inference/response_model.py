@@ -38,6 +38,7 @@ logger = logging.getLogger("seqbayes")
 MODELS = ("observer", "regression")
 MAX_PARTICIPANTS, MAX_TRIALS = 1000, 2_000_000
 STARTS = 16
+_HELD = "kappa_fluctuation"  # fixed unless it is given a prior
 READING = (
     *("column", "where", "rt_unit", "keys", "deadline", "min_rt", "holdout", "p_values"),
     *("order", "split", "force_grammar", "locations"),
@@ -51,7 +52,7 @@ class ResponseModel:
     units: Units
     participants: tuple[str, ...]  # in the hierarchy's order
     policy: Policy | None  # None for the regression
-    fixed: Mapping[str, float]  # those of the user's values that have a role
+    fixed: Mapping[str, float]  # the values held fixed that have a role
     notes: tuple[str, ...]
     stored_networks: Networks | None = None
 
@@ -165,7 +166,8 @@ def set_up(
     )
     idle = [name for name in set or {} if name in PARAMETERS.keys() - {p.name for p in parameters}]
     notes += [f"--set {name} has no role in this design, and changes nothing." for name in idle]
-    fixed = {name: value for name, value in (set or {}).items() if name not in idle}
+    held = {p.name: p.typical for p in parameters if p.name == _HELD and p.name not in (prior or {})}
+    fixed = held | {name: value for name, value in (set or {}).items() if name not in idle}
 
     # Participants are numbered by their data, so that their names cannot change a draw.
     outcome = trials[["target_index", "response_index", "rt_ms" if in_ms else "onset_steps"]].to_numpy(float)
@@ -183,8 +185,10 @@ def set_up(
 
 
 def stored_inputs(fit: xr.DataTree) -> dict[str, Any]:
-    """The grammar and the policy that a fit holds as files."""
-    settings, inputs = settings_of(as_fit(fit, "responses")), {}
+    """The grammar and the policy that a fit holds as files, and the values that it fixed."""
+    settings = settings_of(as_fit(fit, "responses"))
+    steady = {} if _HELD in fit["posterior"] else {_HELD: 0.0}  # a fit that names none had none
+    inputs: dict[str, Any] = {"set": steady | settings.get("set", {})}
     with tempfile.TemporaryDirectory() as folder:
         for key, load in (("grammar", read_grammars), ("policy", load_policy)):
             if settings.get(key) in attached(fit, "file"):

@@ -16,6 +16,7 @@ from .arrays import AnyArray, Values
 from .fast_form import BASIS, KNOTS, Networks
 from .learning import History, learned_predictions
 from .observer import Observer, expectation, weighted_log_prior
+from .ranges import RANGES
 from .task import DEADLINE
 
 
@@ -77,11 +78,25 @@ def cell_inputs(networks: Networks, values: Values, cells: Cells) -> Array:
     return _inputs(networks, values, cell_priors(values, cells), cells.label)
 
 
+def fluctuated(values: Values, sign: AnyArray) -> Array:
+    """Kappa on a trial with more attention (1) or less (-1). The two are equally likely.
+
+    With one kappa, the fewest steps that can decide change at certain values of it. A quick person's
+    likelihood then has ripples, and a study's posterior a mode for each.
+    """
+    return jnp.clip(values["kappa"] * jnp.exp(sign * values["kappa_fluctuation"]), *RANGES["kappa"])
+
+
+def _mixed_weights(networks: Networks, values: Values, prior: Array, label: np.ndarray) -> Array:
+    def at(kappa: Array) -> Array:
+        return fast_form.choice_weights(networks, _inputs(networks, {**values, "kappa": kappa}, prior, label))
+
+    return jax.vmap(at)(fluctuated(values, np.array([-1, 1], "f4"))).mean(axis=0)
+
+
 def step_moments(networks: Networks, prior: Array, label: np.ndarray, values: Values) -> tuple[Array, Array]:
-    """The mean and variance of one trial's decision time, in mean steps."""
-    steps = fast_form.choice_table(
-        fast_form.choice_weights(networks, _inputs(networks, values, prior, label))
-    ).sum(0)
+    """The mean and variance of one trial's decision time in ms, counted in mean steps."""
+    steps = fast_form.choice_table(_mixed_weights(networks, values, prior, label)).sum(0)
     total, first, second = np.vander(fast_form.STEPS, 3, increasing=True).T @ steps
     return first / total, (second + first / motor.STEP_SHAPE) / total - (first / total) ** 2
 
@@ -131,8 +146,9 @@ def _in_ms(values: Values, weights: Array, trials: Trials, times: timing.Times) 
 
 def log_density(networks: Networks, trials: Trials, values: Values) -> Array:
     """[N] for one unit."""
-    inputs = cell_inputs(networks, values, trials.cells)
-    weights = fast_form.choice_weights(networks, inputs)
     if isinstance(trials.times, Steps):
+        inputs = cell_inputs(networks, values, trials.cells)
+        weights = fast_form.choice_weights(networks, inputs)
         return jnp.where(trials.used, _in_steps(networks, inputs, weights, trials, trials.times), 0)
+    weights = _mixed_weights(networks, values, cell_priors(values, trials.cells), trials.cells.label)
     return jnp.where(trials.used, _in_ms(values, weights, trials, trials.times), 0)

@@ -20,6 +20,7 @@ PARAMETERS = {
     parameter.name: parameter
     for parameter in (
         positive("kappa", "LogNormal(0.5, 0.7)", *RANGES["kappa"], spread=0.3, typical=_PAPER["kappa"]),
+        rate("kappa_fluctuation", "Beta(2, 15)", 0.5, typical=0.1),
         _observer_rate("false_positive", "Beta(1.5, 15)"),
         _observer_rate("false_negative", "Beta(1.5, 15)"),
         _observer_rate("eta_noise", "Beta(1, 5)", spread=0.5),
@@ -57,6 +58,7 @@ def parameters_for(
     observer, remembers = not regression, not regression and study.kind != "p_target"
     has_role = {
         "kappa": observer,
+        "kappa_fluctuation": observer and in_ms,
         "false_positive": observer and grammar.centre,
         "false_negative": observer,
         "eta_noise": remembers,

@@ -116,7 +116,7 @@ def table_of(maker, fitter, replicates):
 @pytest.mark.parametrize(
     ("make", "informed"),
     [
-        (lambda: planned(trials=2000), ["kappa", "eta_noise"]),
+        (lambda: planned(trials=1000), ["kappa", "eta_noise"]),
         (judgement_experiment, ["w_forward", "w_backward"]),
     ],
 )
@@ -128,7 +128,7 @@ def test_the_inference_is_calibrated(make, informed):
 
 @pytest.mark.slow
 def test_a_likelihood_with_the_wrong_policy_is_not_calibrated():
-    right = planned(trials=2000)
+    right = planned(trials=1000)
     other = ResponseExperiment(replace(right.model, policy=seqbayes.threshold_policy()))
     assert not table_of(other, right, 20)["calibrated"]["kappa"]
 

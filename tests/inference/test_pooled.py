@@ -42,7 +42,7 @@ def exact():
 
 
 def test_nuts_matches_quadrature_on_a_funnel():
-    draws, posterior = fit("nuts", Schedule(draws=2000, jumps=(4, 4)))
+    draws, posterior = fit("nuts", Schedule(draws=2000))
     grids, weight = exact()
     assert not draws.statistics["diverging"].any()
     for name, grid in grids.items():
@@ -116,7 +116,7 @@ def test_several_starts_find_the_higher_mode_and_weigh_a_rival(advantage):
 def test_jumps_keep_the_weights_of_two_modes():
     parameters = [real("mu", "Normal(0.4, 1)"), real("idle", "Normal(0, 1)")]
     hierarchy, units, _ = build_hierarchy(parameters, pd.DataFrame({"participant": ["a"]}), {}, {}, {})
-    schedule = Schedule(draws=1500, adaptive=False, jumps=(16, 0))
+    schedule = Schedule(draws=1500, adaptive=False, jumps=16)
     draws = fit_pooled(
         hierarchy, units, Likelihood(Partial(squared), np.ones((1, 1))), "nuts", schedule, 0, Run(None, "")
     ).population

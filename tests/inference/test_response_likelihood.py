@@ -78,9 +78,9 @@ def test_the_density_integrates_to_one_over_the_kept_window(data, kind, low, hig
     assert table(model, np.geomspace(low, high, 1500)).sum() == pytest.approx(1, abs=1e-3)
 
 
-@pytest.mark.parametrize("kind", ["observer", "regression"])
-def test_the_density_is_that_of_the_simulator(data, kind):
-    model, edges = model_for(data, model=kind), np.geomspace(80, 1e5, 1201)
+@pytest.mark.parametrize("options", [{}, {"set": {"kappa_fluctuation": 0.5}}, {"model": "regression"}])
+def test_the_density_is_that_of_the_simulator(data, options):
+    model, edges = model_for(data, **options), np.geomspace(80, 1e5, 1201)
     expected = table(model, edges)
     target = model.trials["target_index"][ROW]
     copies = on_copies(model, rt_ms=np.full(60_000, 500.0))
@@ -88,6 +88,17 @@ def test_the_density_is_that_of_the_simulator(data, kind):
     for correct, mass in ((1, expected[target]), (0, expected.sum(axis=0) - expected[target])):
         counts = np.histogram(drawn["rt_ms"].values[drawn["correct"].values == correct], edges)[0]
         assert np.abs(np.cumsum(counts / np.isfinite(drawn["rt_ms"].values).sum() - mass)).max() < 0.012
+
+
+def test_fluctuating_attention_is_an_even_mixture_of_two_kappas(data):
+    def chances(fluctuation, kappa):
+        model = model_for(data, set={"kappa_fluctuation": fluctuation, "kappa": kappa}, min_rt=0)
+        return np.exp(log_densities(model, model.fitted, personal(model, **VALUES)))
+
+    steady = [chances(0, 2 * np.exp(side)) for side in (-0.3, 0.3)]
+    np.testing.assert_allclose(chances(0.3, 2), np.mean(steady, axis=0), rtol=1e-3)
+    assert "kappa_fluctuation" in model_for(data).fixed
+    assert not model_for(data, prior={"kappa_fluctuation": "Beta(2, 8)"}).fixed
 
 
 def test_time_outs_and_vague_answers_get_the_mass_that_they_stand_for(data):

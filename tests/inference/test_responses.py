@@ -14,6 +14,7 @@ import xarray as xr
 
 import seqbayes
 from seqbayes.cli import main
+from seqbayes.inference.response_model import model_of
 from seqbayes.models.observer import Observer
 from seqbayes.models.sampling import draw_sample
 
@@ -39,8 +40,7 @@ def command(*arguments):
     ("kappa", "eta_noise"),
     [
         (1.5, 0.2),
-        *(pytest.param(*pair, marks=pytest.mark.slow) for pair in [(1, 0.05), (3, 0.1)]),
-        pytest.param(1, 0.3, marks=[pytest.mark.slow, pytest.mark.xfail(reason="kappa is 3.1 SDs too high")]),
+        *(pytest.param(*pair, marks=pytest.mark.slow) for pair in [(1, 0.05), (3, 0.1), (1, 0.3)]),
     ],
 )
 def test_three_thousand_trials_give_back_kappa_and_memory_noise(tmp_path, kappa, eta_noise):
@@ -116,6 +116,7 @@ def test_a_stored_fit_of_format_version_1_predicts_and_reports(tmp_path):
     predicted = seqbayes.predict_responses(tmp_path, draws=20)["rt_ms"]
     assert float(predicted.median()) == pytest.approx(float(observed.median()), rel=0.05)
     assert "Surprisal changes time by" in seqbayes.report(tmp_path).read_text()
+    assert model_of(seqbayes.load_fit(tmp_path)).fixed["kappa_fluctuation"] == 0
 
 
 def two_groups(people, trials):
