@@ -91,7 +91,8 @@ def cases(n: int) -> list[Case]:
         return {"out": out, "overwrite": True, **options}
 
     paper, lists, strings = {"grammar": "cho-lewis"}, {"training": RA}, {"grammar": RA, "max_length": 14}
-    runs, goal = {"replicates": n}, {"effect": {"w_forward": -1}}
+    goal = {"effect": {"w_forward": -1}}
+    looks, answers = {"replicates": 1, "trials": 500 * n}, {"replicates": 1, "participants": 20 * n}
     return [
         Case("read responses", f"{40_000 * n:,} rows", "read_responses", ["study.csv"], {}),
         Case("read judgements", f"{20_000 * n:,} rows", "read_judgements", ["many.csv"], {}),
@@ -151,16 +152,16 @@ def cases(n: int) -> list[Case]:
         Case("endorse", f"{2000 * n:,} strings", "predict_judgements", ["fit", "test.txt"], {}),
         Case("report", f"{20 * n} people", "report", ["fit"], {}),
         Case("compare", f"{20 * n} people", "compare", [["fit", "fit/posterior.nc"]], {}),
-        Case("recover responses", f"{n} replicates", "recover_responses", [], to("a", **runs)),
-        Case("recover judgements", f"{n} replicates", "recover_judgements", [], to("b", **runs)),
+        Case("recover responses", f"{500 * n:,} trials", "recover_responses", [], to("a", **looks)),
+        Case("recover judgements", f"{20 * n} people", "recover_judgements", [], to("b", **answers)),
         Case(
             "power responses",
-            f"{n} replicates",
+            f"{500 * n:,} trials",
             "power_responses",
             [],
-            to("c", precision={"kappa": 0.3}, **runs),
+            to("c", precision={"kappa": 0.3}, **looks),
         ),
-        Case("power judgements", f"{n} replicates", "power_judgements", [], to("d", **runs, **goal)),
+        Case("power judgements", f"{20 * n} people", "power_judgements", [], to("d", **answers, **goal)),
         *([Case("demo", "", "demo", [], to("demo"))] if n == 1 else []),
     ]
 
