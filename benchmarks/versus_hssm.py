@@ -33,7 +33,7 @@ terms = {"v": "1 + surprisal + (1 | participant)", "a": "1 + (1 | participant)",
 include = [{"name": name, "formula": f"{name} ~ {right}"} for name, right in terms.items()]
 model = hssm.HSSM(pandas.read_csv(sys.argv[1]), model="ddm", include=include, prior_settings="safe")
 spared = {"log_likelihood": False}  # which it would otherwise compute afterwards, in far more memory
-draws = model.sample(sampler="numpyro", chains=2, cores=2, tune=300, draws=300, random_seed=0, idata_kwargs=spared)
+draws = model.sample("numpyro", chains=2, cores=2, tune=300, draws=300, random_seed=0, idata_kwargs=spared)
 sizes = arviz.ess(draws)
 print(min(float(sizes[name]) for name in sizes.data_vars if sizes[name].ndim == 0))
 """

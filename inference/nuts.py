@@ -30,6 +30,7 @@ ROUND = 10  # iterations between looks at the step size, the progress bar and Ct
 CHECKPOINT = 5  # rounds
 WINDOWS = (0.15, 0.35, 0.7)  # shares of the warm-up after which the map is renewed
 MAX_DOUBLINGS = 8
+STIFFEST = 4.5  # the SD of a widened direction's gradient; more would shorten every step
 EXTENSIONS = 28  # at most, of a quarter of the draws each
 RETRIES, SHORTER = 3, 0.65  # after a divergence, the draws start again with steps this much shorter
 FEW = 10  # participants, up to whom the posterior is far from normal, and gradients are cheap
@@ -135,7 +136,7 @@ def _fisher_factor(positions: np.ndarray, gradients: np.ndarray, widen: tuple[fl
     values, vectors = np.linalg.eigh(covariance(gradients))
     root = vectors * values[:, None] ** 0.5 @ vectors.mT
     values, vectors = np.linalg.eigh(root @ covariance(positions) @ root)
-    stretch = values ** np.where(values > widen[0], widen[1], 0.25)
+    stretch = np.maximum(values**0.25, (values > widen[0]) * np.minimum(values ** widen[1], STIFFEST))
     return np.linalg.solve(root, vectors * stretch[:, None] @ vectors.mT)
 
 

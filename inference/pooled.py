@@ -23,7 +23,8 @@ from .sensitivity import log_prior_group
 
 METHODS = ("nuts", "laplace")
 LAPLACE_DRAWS = 400
-PILOTS, PILOT = 2, Schedule(chains=2, warmup=50, draws=30, target_accept=0.8, adaptive=False)
+PILOTS, SETTLED = 6, 3  # at most; they stop at one that stays within this many SDs of its coordinates' centre
+PILOT = Schedule(chains=2, warmup=50, draws=30, target_accept=0.8, adaptive=False)
 
 type _Coefficients = tuple[np.ndarray, np.ndarray, np.ndarray]  # population, spreads and personal
 
@@ -78,7 +79,7 @@ def _piloted(
 ) -> tuple[Problem, Start]:
     """Move the coordinates from the mode to where short runs find the posterior's bulk."""
     for pilot in range(PILOTS):
-        with progress_bar(f"Pilot run {pilot + 1} of {PILOTS}") as progress:
+        with progress_bar(f"Pilot run {pilot + 1}") as progress:
             positions, *_ = sample(
                 hierarchy,
                 problem,
@@ -95,6 +96,8 @@ def _piloted(
         start = start._replace(
             mean=start.mean._replace(shared=np.concatenate([0 * means[0], means[1]])[None])
         )
+        if pilot and np.abs(positions.shared.mean(axis=(0, 1, 2))[: len(means[0])]).max() < SETTLED:
+            break
     return problem, start
 
 
