@@ -11,6 +11,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -168,6 +169,7 @@ def cases(n: int) -> list[Case]:
 
 def empty_caches() -> None:
     cache = tempfile.mkdtemp(dir=".")
+    os.environ.pop("JAX_COMPILATION_CACHE_DIR", None)  # set by importing seqbayes here
     os.environ.update(SEQBAYES_CACHE=cache, PYTENSOR_FLAGS=f"base_compiledir={Path(cache).resolve()}")
 
 
@@ -189,7 +191,8 @@ if __name__ == "__main__":
     print("| command | size | cold (s) | warm | Python, cold | warm | GB |\n" + "|---" * 7 + "|")
     for times in (1, 10):
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
-            make_inputs(times)
+            with ProcessPoolExecutor(1) as apart:  # a child's peak memory starts at its parent's
+                apart.submit(make_inputs, times).result()
             for case in cases(times):
                 if case.command in sys.argv[1:] or not sys.argv[1:]:
                     print(row(case), flush=True)

@@ -108,6 +108,12 @@ def regressors(model: ResponseModel, personal: np.ndarray) -> pd.DataFrame:
     return table
 
 
+@jax.jit
+def _fast_table(networks: fast_form.Networks, values: Values, cells: Cells, slot: int) -> jax.Array:
+    inputs = cell_inputs(networks, values, cells)[slot]
+    return fast_form.choice_table(fast_form.choice_weights(networks, inputs))
+
+
 def fast_form_error(model: ResponseModel, personal: np.ndarray, seed: int) -> float:
     """Total variation between the fast form and the reference, over a few random trials and draws.
 
@@ -125,19 +131,16 @@ def fast_form_error(model: ResponseModel, personal: np.ndarray, seed: int) -> fl
         personal.reshape(-1, *personal.shape[-2:])[rng.integers(personal[..., 0, 0].size, size=PROBES)],
     )
     own = {name: value[np.arange(PROBES), design.unit[rows]] for name, value in values.items()}
-    (cells, places), networks = cells_of(design, model.fitted), model.networks
-
-    @jax.jit
-    def fast(values: Values, cells: Cells, slot: int) -> jax.Array:
-        inputs = cell_inputs(networks, values, cells)[slot]
-        return fast_form.choice_table(fast_form.choice_weights(networks, inputs))
+    (cells, places), networks = cells_of(design, model.fitted), dict(model.networks)
 
     priors = None if grammar.centre else trial_priors(design, values)[np.arange(PROBES), rows]
     errors = []
     for probe, row in enumerate(rows):
         value, unit = {name: column[probe] for name, column in own.items()}, design.unit[row]
         table = np.asarray(
-            fast(value, jax.tree.map(lambda part, unit=unit: part[unit], cells), places.slot[row])
+            _fast_table(
+                networks, value, jax.tree.map(lambda part, unit=unit: part[unit], cells), places.slot[row]
+            )
         )
         history = np.arange(row - depth, row + 1)
         first = np.tile(history == history[0], PATHS)

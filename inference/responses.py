@@ -27,6 +27,7 @@ logger = logging.getLogger("seqbayes")
 
 # Draws are thinned so that the arrays with a value for each trial stay about this large.
 LOG_LIKELIHOODS, REPLICATES = 20_000_000, 300_000
+PRIOR_REPLICATES = 20  # few, because observers from the priors can be very slow
 POLICY = "policy.safetensors"
 
 
@@ -146,7 +147,7 @@ def _assemble(
     groups["log_likelihood"] = dataset(log_likelihood, "obs", obs=obs, draw=scored)
     replicated = some(int(np.clip(REPLICATES // len(setup.trials), 20, 100)))
     groups["posterior_predictive"] = checks.replicate(setup, fitted, replicated, seed)
-    imagined = setup.hierarchy.draw(replicated.shape[:2], np.random.default_rng(seed))[2]
+    imagined = setup.hierarchy.draw((1, PRIOR_REPLICATES), np.random.default_rng(seed))[2]
     groups["prior_predictive"] = checks.replicate(setup, fitted, imagined, seed)
     groups["observed_data"] = by_trial(checks.observed(setup, fitted))
 

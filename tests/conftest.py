@@ -7,7 +7,6 @@ import pytest
 os.environ.setdefault("MPLBACKEND", "agg")
 _CACHE = tempfile.TemporaryDirectory()
 os.environ["SEQBAYES_CACHE"] = _CACHE.name
-os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", _CACHE.name)
 
 
 @pytest.fixture(autouse=True)
