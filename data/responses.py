@@ -2,18 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .cells import booleans, is_missing, labels, probabilities
+from .cells import is_missing, labels
 from .errors import InputError
 from .filters import Condition, Where, checked_match, parse_conditions
 from .formats import Wanted
-from .labels import Pairs, as_list, as_pairs, counted, listing, natural_order
+from .labels import Pairs, as_list, counted, listing
 from .limits import DEADLINE
-from .locations import apply_keys, check_coding, respell
+from .outcomes import NO_DEADLINE, leave_out, read_choices, read_p_target, read_times, time_outs, time_window
 from .roles import Roles
 from .table import Source, Table, read_table, with_notes
 from .times import (
@@ -22,7 +21,6 @@ from .times import (
     Clock,
     check_anticipations,
     check_times,
-    find_clock,
     response_clock,
     stated_unit,
 )
@@ -30,10 +28,6 @@ from .trial_rows import FILTERED, number_runs, select_trials
 
 _ROLES = ("participant", "block", "trial", "target", "response", "correct", "p_target", *TIME_ROLES)
 _OWN = ("run", "timed_out", "heldout", "left_out")  # together they mark a table that this reader made
-_CORRECT = dict.fromkeys(("correct", "right", "hit"), True) | dict.fromkeys(
-    ("incorrect", "wrong", "error", "miss", "timeout"), False
-)
-_NO_DEADLINE = "no response, and no --deadline to censor it at"
 
 
 @dataclass(frozen=True)
@@ -171,20 +165,20 @@ def load_responses(
     left_out = trials.pop("left_out")
     if own:
         left_out = table.text("left_out").mask(
-            lambda stored: stored.isin(["", _NO_DEADLINE, *reconsider]), left_out
+            lambda stored: stored.isin(["", NO_DEADLINE, *reconsider]), left_out
         )
     selected = left_out == ""
     breaks = table.text("run") != table.text("run").shift() if own else not ordered
     trials["run"] = number_runs(trials, breaks)
 
-    times = _times(table, roles, clock, selected, deadline_ms)
+    times = read_times(table, roles, clock, selected, deadline_ms)
     time = times.iloc[:, 0]
-    choices, coding = _choices(table, roles, None if own else keys, symbols, times, selected)
+    choices, coding = read_choices(table, roles, None if own else keys, symbols, times, selected)
     if not roles.has(table, "trial") and ordered:
         _check_unsorted(table, trials["participant"], time, choices["target"])
         notes.append("There is no trial column, so the rows' order is the trials' order.")
     trials = pd.concat([trials, choices, times], axis=1)
-    trials["timed_out"], unusable = _time_outs(trials, time, roles.has(table, "response") and not own)
+    trials["timed_out"], unusable = time_outs(trials, time, roles.has(table, "response") and not own)
     trials.loc[trials["timed_out"], ["response", "correct", time.name]] = np.nan
 
     # Filters come first among the reasons: leaving anticipations out on purpose is allowed.
@@ -192,7 +186,7 @@ def load_responses(
         if not (own and keys and given_roles.role(condition.column) != "correct"):
             passed, unseen = _outcome_match(condition, table, roles, given_roles, trials)
             left_out, notes = leave_out(left_out, ~passed, f"{FILTERED}{condition}"), notes + unseen
-    left_out, window = _time_window(table, trials, left_out, on_time, min_rt)
+    left_out, window = time_window(table, trials, left_out, on_time, min_rt)
     left_out = left_out.mask(left_out == "", unusable)
     if clock.unit != "steps":
         notes += check_times(table, clock, trials["rt_ms"][selected], trials["participant"])
@@ -203,7 +197,7 @@ def load_responses(
     trials["heldout"] = roles.heldout(table, holdout, left_out == "")
     trials["left_out"] = left_out
     if roles.has(table, "p_target"):
-        trials["p_target"], p_notes = _p_target(table, roles, None if own else p_values, selected)
+        trials["p_target"], p_notes = read_p_target(table, roles, None if own else p_values, selected)
         notes += p_notes
     if clash := [name for name in keep if name in _OWN and table.has(name) and not own and name != holdout]:
         raise InputError(
@@ -213,11 +207,6 @@ def load_responses(
     trials = trials.assign(**roles.kept(table, keep, trials))
     unit = f"Times are in {UNITS[clock.unit]}, from column {roles.column(clock.role)!r}."
     return Responses(trials, table, (unit, *coding, *notes, *row_notes), window)
-
-
-def leave_out(left_out: pd.Series, which: Any, reason: str) -> pd.Series:
-    """Give a reason to those of the trials that have none yet."""
-    return left_out.mask((left_out == "") & which, reason)
 
 
 def _with_deadline(roles: Roles, deadline: float | str | None) -> tuple[Roles, float | None]:
@@ -260,95 +249,6 @@ def _shown(table: Table, roles: Roles, symbols: Sequence[str]) -> pd.Series:
     return labels(roles.text(table, "p_target", lenient=True))
 
 
-def _times(
-    table: Table, roles: Roles, clock: Clock, selected: pd.Series, deadline_ms: float | None
-) -> pd.DataFrame:
-    """The first response's time, then any arrival and return, and in milliseconds the deadline."""
-    in_steps = clock.unit == "steps"
-    first = clock.read(table, roles, selected)
-    if first.isna().all():
-        raise InputError(f"{table.name}: column {roles.column(clock.role)!r} is empty on every trial.")
-    times = {"onset_steps" if in_steps else "rt_ms": first}
-    for measure in ("arrival", "return"):
-        if (other := find_clock(table, roles, (measure,), clock.unit)) and (
-            other.unit == "steps"
-        ) == in_steps:
-            values = times[f"{measure}_{'steps' if in_steps else 'ms'}"] = other.read(table, roles, selected)
-            if measure == "arrival":
-                early = selected & (values.notna() & ~(values >= first))
-                table.refuse(early, roles.text(table, other.role), "has no onset at or before it.")
-    if in_steps:
-        if deadline_ms not in (None, DEADLINE):
-            raise InputError(f"--deadline: for times in steps it is always {DEADLINE}.")
-        return pd.DataFrame(times)
-    deadlines = pd.Series(np.inf, index=first.index)
-    if limit := find_clock(table, roles, ("deadline",), clock.unit):
-        deadlines = limit.read(table, roles, selected).fillna(np.inf)
-        short = selected & ((deadlines < 100) | (limit.unit == "steps"))
-        table.refuse(short, roles.text(table, limit.role), f"is too short a deadline in {UNITS[limit.unit]}.")
-    return pd.DataFrame(times | {"deadline_ms": deadlines.replace(np.inf, deadline_ms or np.inf)})
-
-
-def _choices(
-    table: Table,
-    roles: Roles,
-    keys: Pairs | None,
-    symbols: Sequence[str],
-    times: pd.DataFrame,
-    selected: pd.Series,
-) -> tuple[pd.DataFrame, list[str]]:
-    """Target, response and correct, with notes on their coding."""
-    nothing = pd.Series(np.nan, index=times.index, dtype="str")
-    target, response = (
-        labels(roles.text(table, role), symbols) if roles.has(table, role) else nothing
-        for role in ("target", "response")
-    )
-    response, notes = response.where(target.notna()), []
-    if keys:
-        target, response, note = apply_keys(keys, target, response)
-        notes.append(note)
-    spellings = target.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
-    target, response = respell(target, spellings), respell(response, spellings)
-    response = response.mask(times.iloc[:, 0].isna() & ~response.isin(spellings))  # 'timeout', 'none', -1
-    check_coding(table, target[selected], response[selected])
-
-    correct = (response == target).astype("boolean").mask(response.isna())
-    arrival = times.filter(like="arrival").squeeze(axis=1)
-    if response.notna().any():
-        notes.append(
-            f"Responses are in column {roles.column('response')!r}; one that equals the target is correct."
-        )
-    if roles.has(table, "correct") and correct.isna().any():
-        text = roles.text(table, "correct").where(correct.isna() & times.iloc[:, 0].notna(), "")
-        correct = correct.fillna(booleans(table, text, _CORRECT))
-        if response.isna().all() and correct.notna().any():
-            notes.append(f"Column {text.name!r} says which responses were correct; wrong keys are unknown.")
-    elif isinstance(arrival, pd.Series) and response.isna().all():
-        correct = (arrival == times.iloc[:, 0]).astype("boolean").mask(times.iloc[:, 0].isna())
-        notes.append("A first look is correct when its onset is the arrival.")
-    if correct.isna().all():
-        notes.append("Neither responses nor errors are recorded.")
-    if len(counts := target.value_counts()):
-        tally = (f"{label} ({counts[label]:,})" for label in natural_order(counts.index))
-        notes.append(f"Targets: {listing(tally, 16)}.")
-    response = response.fillna(target.where(correct.fillna(False)))
-    return pd.DataFrame({"target": target, "response": response, "correct": correct}), notes
-
-
-def _time_outs(trials: pd.DataFrame, time: pd.Series, logs_keys: bool) -> tuple[pd.Series, pd.Series]:
-    """The trials with no response, and a reason for each trial that cannot be scored."""
-    deadline = trials.get("deadline_ms", DEADLINE)
-    unanswered = trials["response"].isna() & ~trials["correct"].fillna(False).astype(bool)
-    timed_out = time.isna() & (unanswered | ("onset_steps" in trials))
-    if "rt_ms" in trials:  # programs also log a miss as the deadline, as 0 or as -1
-        no_key = unanswered & (logs_keys and trials["response"].notna().any())
-        timed_out |= no_key & ((time <= 0) | (time >= 0.98 * deadline) | np.isinf(deadline))
-        timed_out |= unanswered & trials["correct"].notna() & (time == deadline)
-    reason = pd.Series("", index=trials.index, dtype="str")
-    reason = leave_out(reason, timed_out & np.isinf(deadline), _NO_DEADLINE)
-    return timed_out, leave_out(reason, ~timed_out & time.isna(), "a response with no time")
-
-
 def _outcome_match(
     condition: Condition, table: Table, roles: Roles, given_roles: Roles, trials: pd.DataFrame
 ) -> tuple[pd.Series, list[str]]:
@@ -359,34 +259,6 @@ def _outcome_match(
     if role not in trials:
         role = next(name for name in trials if name.startswith(("rt", "onset")))
     return checked_match(condition, table, trials[role].astype("str").fillna(""))
-
-
-def _time_window(
-    table: Table,
-    trials: pd.DataFrame,
-    left_out: pd.Series,
-    bounds: list[tuple[Condition, float]],
-    min_rt: float,
-) -> tuple[pd.Series, tuple[float, float]]:
-    """Apply the bounds on time, and give the range that they and `min_rt` leave."""
-    if "rt_ms" not in trials:
-        if bounds:
-            raise InputError(
-                f"--where {bounds[0][0]}: times in steps are fitted whole and cannot be trimmed."
-            )
-        return left_out, (0.0, np.inf)
-    low, high = float(min_rt), np.inf
-    for condition, scale in bounds:
-        passed = condition.compare(trials["rt_ms"], scale)
-        if condition.relation.startswith(">"):
-            low, passed = max(low, condition.bound * scale), passed | trials["rt_ms"].isna()
-        else:
-            high = min(high, condition.bound * scale)
-            passed |= trials["timed_out"] & (trials["deadline_ms"] < condition.bound * scale)
-        left_out = leave_out(left_out, ~passed, f"{FILTERED}{condition}")
-    if low >= high:
-        raise InputError(f"{table.name}: --where and --min-rt leave no times, from {low:g} to {high:g} ms.")
-    return left_out, (low, high)
 
 
 def _check_unsorted(table: Table, participant: pd.Series, time: pd.Series, target: pd.Series) -> None:
@@ -401,18 +273,3 @@ def _check_unsorted(table: Table, participant: pd.Series, time: pd.Series, targe
     for sorted_rows, by in ((by_time, "time"), (by_target, "target")):
         cause = f"has rows sorted by {by}, so the trials' order is lost. Name it with --column trial=NAME."
         table.refuse(sorted_rows & ~participant.duplicated(), participant.rename("participant"), cause)
-
-
-def _p_target(
-    table: Table, roles: Roles, p_values: Pairs | None, selected: pd.Series
-) -> tuple[pd.Series, list[str]]:
-    text = roles.text(table, "p_target")
-    meanings = {label.lower(): value for label, value in as_pairs(p_values, "--p-values").items()}
-    meant = text.str.lower().replace(meanings).str.replace(r"^p(\d\d)$", r"0.\1", regex=True)
-    cause = "is not a probability. Give each label's, as in --p-values valid=0.8,invalid=0.2."
-    table.refuse(selected & meant.str.match(r"[a-z]") & ~is_missing(meant), text, cause)
-    p = probabilities(table, meant, selected)
-    table.refuse(selected & (p == 0), text, "says that a target which appeared was impossible.")
-    coded = p[meant != text.str.lower()].groupby(text).first()
-    pairs = listing(f"{label}={value:g}" for label, value in coded.items())
-    return p, [f"p_target is from column {text.name!r}: {pairs}."] if pairs else []

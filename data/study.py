@@ -16,7 +16,8 @@ from .grammar import Grammar
 from .grammar_files import FROM_TRIALS, GrammarSource, KeyedGrammars, read_grammars
 from .labels import as_list, counted, listing, natural_order, normal_name, split_items
 from .locations import match_symbols
-from .responses import Responses, leave_out, load_responses
+from .outcomes import leave_out
+from .responses import Responses, load_responses
 from .roles import dropped, key_text
 from .table import Source
 from .trial_rows import FILTERED, number_runs

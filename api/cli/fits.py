@@ -1,11 +1,10 @@
 """Commands on saved fits."""
 
 import logging
-import sys
 from pathlib import Path
 from typing import Literal
 
-from .app import app
+from .app import app, print_table
 from .options import Overwrite
 
 logger = logging.getLogger("seqbayes")
@@ -29,11 +28,10 @@ def compare(
     out
         A folder for comparison.csv and comparison.html, which has the plot.
     """
-    from ..data.export import write_csv
     from ..reports import comparison
 
     table = comparison.compare(fits, unit=unit, out=out, overwrite=overwrite)
-    write_csv(table, sys.stdout)
+    print_table(table)
     logger.info("%s", comparison.conclusion(table))
 
 

@@ -6,9 +6,9 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from ..data.errors import InputError
-from .app import app, fit, simulate
+from .app import app, fit, print_table, simulate
 from .options import Columns, Out, Overwrite, Priors, Seed, Set, Settings, Where, given, repeated
-from .tables import AnswerKeys, Data, Holdout, _print
+from .tables import AnswerKeys, Data, Holdout
 
 strings = app.command(App(name="strings", help="Make and test strings with a finite-state grammar."))
 
@@ -80,7 +80,7 @@ def score(
     options = given(**locals())
     from ..models.scores import score
 
-    _print(score(**given(measures=options.pop("measure", None)), **options))
+    print_table(score(**given(measures=options.pop("measure", None)), **options))
 
 
 @simulate.command(name="judgements")
@@ -183,7 +183,7 @@ def endorse(fit: Path, test: Test | None = None, /, *, seed: Seed = 0) -> None:
     """
     from ..inference.judgement_prediction import predict_judgements
 
-    _print(predict_judgements(fit, test, seed=seed))
+    print_table(predict_judgements(fit, test, seed=seed))
 
 
 @app.command
@@ -197,7 +197,7 @@ def accuracy(test: Test, /, *, training: str, set: Set = None, separator: Separa
     """
     from ..models.training_sets import predict_accuracy
 
-    _print(predict_accuracy(test, training, set=set, separator=separator))
+    print_table(predict_accuracy(test, training, set=set, separator=separator))
 
 
 @strings.command(name="list")
@@ -205,7 +205,7 @@ def list_strings(*, grammar: Grammar, max_length: MaxLength, min_length: MinLeng
     """Print every grammatical string."""
     from ..data.stimuli import grammar_strings
 
-    _print(grammar_strings(grammar, max_length, min_length))
+    print_table(grammar_strings(grammar, max_length, min_length))
 
 
 @strings.command
@@ -229,7 +229,9 @@ def sample(
     """
     from ..data.stimuli import grammar_strings
 
-    _print(grammar_strings(grammar, max_length, min_length, count=count, violations=violations, seed=seed))
+    print_table(
+        grammar_strings(grammar, max_length, min_length, count=count, violations=violations, seed=seed)
+    )
 
 
 @strings.command
@@ -237,7 +239,7 @@ def check(test: Test, /, *, grammar: Grammar, separator: Separator = None) -> No
     """Print whether each string is grammatical, and its number of violations."""
     from ..data.stimuli import check_strings
 
-    _print(check_strings(test, grammar, separator=separator))
+    print_table(check_strings(test, grammar, separator=separator))
 
 
 @strings.command
@@ -269,7 +271,7 @@ def choose(
     options = given(**locals())
     from ..models.item_choice import choose_strings
 
-    _print(choose_strings(**options))
+    print_table(choose_strings(**options))
 
 
 @strings.command
@@ -295,4 +297,4 @@ def sets(
     """
     from ..models.training_sets import sample_training_sets
 
-    _print(sample_training_sets(grammar, size, sets, max_length, exclude=exclude, seed=seed))
+    print_table(sample_training_sets(grammar, size, sets, max_length, exclude=exclude, seed=seed))

@@ -1,11 +1,10 @@
 """Commands that test the inference and plan experiments."""
 
-import sys
 from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
-from .app import app
+from .app import app, print_table
 from .judgements import Between, Flag, Formula, Ratings, Separator, Test, Training
 from .options import Out, Overwrite, Priors, Seed, given, number, pairs, repeated
 from .responses import Deadline, Formulas, Grammar, Method, Model, Policy
@@ -37,10 +36,9 @@ Known = Annotated[list[str] | None, repeated("NAME", "A parameter in --set that 
 
 
 def _run(function: str, options: dict[str, object]) -> None:
-    from ..data.export import write_csv
     from ..reports import planning
 
-    write_csv(getattr(planning, function)(**given(**options)), sys.stdout)
+    print_table(getattr(planning, function)(**given(**options)))
 
 
 @recover.command(name="responses")

@@ -1,13 +1,12 @@
 """Commands on responses and on the observer."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 from . import tables
-from .app import app, fit, simulate
+from .app import app, fit, print_table, simulate
 from .options import Columns, Out, Overwrite, Priors, Seed, Set, Settings, Where, given, repeated
 
 Grammar = Annotated[str, Parameter(help="cho-lewis, factorial, a TOML file, or a from,to,p table.")]
@@ -48,10 +47,9 @@ def beliefs(
     where: Where = None,
 ) -> None:
     """Print the observer's posterior after each sample."""
-    from ..data.export import write_csv
     from ..inference.beliefs import beliefs
 
-    write_csv(beliefs(samples, grammar, set=set, column=column, where=where), sys.stdout)
+    print_table(beliefs(samples, grammar, set=set, column=column, where=where))
 
 
 @app.command

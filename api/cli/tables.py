@@ -1,16 +1,12 @@
 """Commands that show input as it is understood, and the options with which responses are read."""
 
-import sys
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 from ..data.errors import InputError
-from .app import app, read
+from .app import app, print_table, read
 from .options import Columns, Where, given, repeated
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Data = Annotated[str, Parameter(help="Files or a folder: CSV, TSV, xlsx, gzip, Parquet or jsPsych JSON.")]
 RtUnit = Annotated[
@@ -72,7 +68,7 @@ def responses(
     of_grammar = given(order=order, split=split, force_grammar=force_grammar, locations=locations)
     if grammar is None and of_grammar:
         raise InputError(f"--{next(iter(of_grammar)).replace('_', '-')} needs --grammar.")
-    _print(
+    print_table(
         read_study(data, grammar, **of_grammar, **options).trials
         if grammar
         else read_responses(data, **options)
@@ -91,7 +87,9 @@ def judgements(
     """Print judgements as one table."""
     from ..data.judgements import read_judgements
 
-    _print(read_judgements(data, **given(column=column, where=where, keys=keys, keep=keep, holdout=holdout)))
+    print_table(
+        read_judgements(data, **given(column=column, where=where, keys=keys, keep=keep, holdout=holdout))
+    )
 
 
 @app.command
@@ -107,10 +105,4 @@ def grammar(grammar: str, /, *, horizon: int | None = None) -> None:
     """
     from ..data.information import grammar_table
 
-    _print(grammar_table(grammar, horizon))
-
-
-def _print(table: "pd.DataFrame") -> None:
-    from ..data.export import write_csv
-
-    write_csv(table, sys.stdout)
+    print_table(grammar_table(grammar, horizon))
