@@ -221,8 +221,14 @@ def recentred(
 
     With many participants the posterior's bulk can lie far from its mode, where curvatures differ.
     """
-    search, which = _Search(hierarchy, problem.units, problem.likelihood, None), list(hierarchy.varying)
-    quadratic, gradient = search.quadratic(population, personal), np.zeros_like(personal)
-    gradient[:, which] = (personal - population)[:, which] / np.asarray(hierarchy.scales(spreads)) ** 2
-    slope = gradient + np.matvec(quadratic.curvature, personal - population)
+    search = _Search(hierarchy, problem.units, problem.likelihood, None)
+    return centred(hierarchy, search.quadratic(population, personal), spreads)
+
+
+def centred(hierarchy: Hierarchy, quadratic: Quadratic, spreads: np.ndarray) -> Quadratic:
+    """With slopes that put its mean at the values where it was measured."""
+    offset, which = np.asarray(quadratic.personal - quadratic.population), list(hierarchy.varying)
+    gradient = np.zeros_like(offset)
+    gradient[:, which] = offset[:, which] / np.asarray(hierarchy.scales(spreads)) ** 2
+    slope = gradient + np.matvec(quadratic.curvature, offset)
     return quadratic._replace(slope=slope, prior_slope=-gradient.sum(axis=0))

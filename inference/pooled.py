@@ -13,16 +13,16 @@ from ..data.progress import progress_bar
 from ..models.hierarchy import Hierarchy, Units, unit_values
 from ..models.parameters import Link
 from ..models.units import Likelihood
+from . import approximation
 from .claim import Run
 from .diagnostics import ess_and_r_hat
-from .laplace import Position, Problem, Quadratic, log_posterior, sites_at
+from .laplace import Position, Problem, Quadratic, sites_at
 from .modes import Start, approximate, recentred
 from .nuts import FEW, ROUND, Schedule, sample
 from .ridge import StepMoments, find_ridge
 from .sensitivity import log_prior_group
 
 METHODS = ("nuts", "laplace")
-LAPLACE_DRAWS = 400
 PILOTS, SETTLED = 6, 3  # at most; they stop at one that stays within this many SDs of its coordinates' centre
 PILOT = Schedule(chains=2, warmup=50, draws=30, target_accept=0.8, adaptive=False)
 
@@ -132,20 +132,9 @@ def _by_nuts(
     return Draws(*coefficients(positions), statistics, tuple(notes if retries else ()))
 
 
-_density = jax.jit(log_posterior, static_argnums=0)
-
-
 def _by_laplace(hierarchy: Hierarchy, problem: Problem, start: Start, seed: int) -> Draws:
-    from arviz_stats.base import array_stats
-
-    rng = np.random.default_rng(seed)
-    noise = Position(*(rng.normal(size=(1, LAPLACE_DRAWS, *block.shape)) for block in start.mean))
-    positions = jax.tree.map(lambda mean, sd, z: (mean + sd * z).astype("f4"), start.mean, start.sd, noise)
-    lp = np.array(
-        [[_density(hierarchy, problem, Position(*at)) for at in zip(*(p[0] for p in positions), strict=True)]]
-    )
-    log_ratios = lp + sum((block**2).sum(axis=(2, 3)) for block in noise) / 2
-    pareto_k = float(array_stats.psislw(-log_ratios[0])[1])
+    problem = approximation.best_centre(hierarchy, problem, start)
+    positions, lp, pareto_k = approximation.draw(hierarchy, problem, start, seed)
     return Draws(*_coefficients(hierarchy, problem, positions), {"lp": lp}, pareto_k=pareto_k)
 
 

@@ -60,6 +60,26 @@ def test_the_approximation_is_near_and_has_its_pareto_k():
     assert -1 < draws.pareto_k < 0.9
 
 
+def cliff(trials, values):
+    y, side = trials
+    return norm.logpdf(y, jax.numpy.exp(3 * (side * values["mu"] - 1)))
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_the_approximation_keeps_off_a_cliff_on_either_side(side):
+    parameters = [real("mu", "Normal(0, 1)"), real("idle", "Normal(0, 1)")]
+    hierarchy, units, _ = build_hierarchy(parameters, pd.DataFrame({"participant": ["a"]}), {}, {}, {})
+    y = stats.norm.ppf(np.linspace(0.01, 0.99, 50))
+    likelihood = Likelihood(Partial(cliff), (y[None], np.array([side], float)))
+    draws = fit_pooled(hierarchy, units, likelihood, "laplace", Schedule(), 0, Run(None, "")).population[0]
+    mu = np.linspace(-5, 2, 2001)
+    weight = stats.norm.pdf(mu) * stats.norm.pdf(y, np.exp(3 * (mu[:, None] - 1))).prod(axis=1)
+    low, high = np.interp([0.05, 0.95], weight.cumsum() / weight.sum(), mu)
+    assert np.quantile(side * draws[:, 0], 0.95) == pytest.approx(high, abs=0.2)
+    assert np.quantile(side * draws[:, 0], 0.05) == pytest.approx(low, abs=0.5)
+    assert draws[:, 1].std() == pytest.approx(1, abs=0.1)
+
+
 @pytest.mark.parametrize(
     "options", [{}, {"formula": ["step_ms ~ 1 + (1 | participant)"]}, {"model": "regression"}]
 )
