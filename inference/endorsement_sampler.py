@@ -1,6 +1,5 @@
 """NUTS for the endorsement model, with a checkpoint after each chain."""
 
-import os
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from itertools import batched
 from threading import Lock
 from typing import Any
 
+import loky
 import numpy as np
 import nutpie
 import pytensor
@@ -100,7 +100,7 @@ def sample(problem: Problem, sampling: Sampling, run: Run, stage: str, threads: 
         blocking=False,  # the blocking call would take Ctrl-C for the end of a chain
     )
     seeds = np.random.SeedSequence(sampling.seed).generate_state(sampling.chains).tolist()
-    for batch in batched(waiting, threads or os.cpu_count() or 1):
+    for batch in batched(waiting, threads or loky.cpu_count()):
         with ExitStack() as unfinished:
             running = {chain: start(target, seed=seeds[chain]) for chain in batch}
             for sampler in running.values():

@@ -4,7 +4,6 @@ The chains share what they learn in warm-up: after each window their draws and g
 into one linear map for each block of coordinates (Seyboldt, Carlson & Carpenter's Fisher adaptation).
 """
 
-import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -13,6 +12,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import loky
 import numpy as np
 from blackjax.mcmc import nuts
 from blackjax.mcmc.hmc import HMCState
@@ -237,7 +237,7 @@ def sample(
     proposals = _proposer(chains, schedule, start.modes)
     example = np.float32(1), first, np.zeros(2, "u4"), proposals(np.random.default_rng(0))
     compiled = _iterate.lower(hierarchy, problem, chains.factor, *example).compile()
-    with ThreadPoolExecutor(min(schedule.chains, schedule.threads or os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(min(schedule.chains, schedule.threads or loky.cpu_count())) as pool:
         while not finished():
             proposals = _proposer(chains, schedule, start.modes)
             states, statistics = _stacked(pool.map(one_round, range(schedule.chains)))
