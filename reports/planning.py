@@ -48,7 +48,9 @@ def _publish(plan: Plan, title: str, sections: Sequence[Section], **tables: pd.D
             write_csv(table, Path(plan.out, f"{name}.csv"))
         for name in {*_FILES} - {f"{name}.csv" for name in tables}:
             Path(plan.out, name).unlink(missing_ok=True)
-        subtitle = f"{plan.replicates:,} replicates · seed {plan.seed}"
+        subtitle = (
+            f"{plan.replicates:,} replicates{' of each' * ('recovery' not in tables)} · seed {plan.seed}"
+        )
         logger.info("Wrote %s", write_page(Path(plan.out, REPORT), title, subtitle, sections))
     return next(iter(tables.values()))
 

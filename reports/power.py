@@ -36,16 +36,18 @@ def power_sections(
         "goal": "Goal",
         "power": "Chance",
         "mc_error": "Monte Carlo error",
-        "mean_width": "Mean width of the 95% interval",
+        "interval": "95% interval",
+        "mean_width": "Mean width of a fit's interval",
         "failed": "Failed",
         "unconverged": "Not converged",
     }
     caption = "An effect is detected when its 95% interval lies wholly on the true side of the null value."
+    shown = table.assign(interval=table.apply("{0.lower_95:.2f} to {0.upper_95:.2f}".format, axis=1))
     blocks: list[Block] = [
         f"The largest design: {description}",
         *outcome(replicates.drop_duplicates(["participants", "trials", "replicate"])),
         power_figure(table),
-        Table(table[list(names)].rename(columns=names), caption),
+        Table(shown[list(names)].rename(columns=names), caption),
     ]
     assumed = pd.DataFrame({"Parameter": list(truth), "True value": list(truth.values())})
     advice = "Every one is estimated in each fit. Power depends on them, so give your own with --set."
