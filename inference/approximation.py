@@ -52,7 +52,7 @@ def draw(
 
     rng, (below, above) = np.random.default_rng(seed), side_widths(hierarchy, problem, start)
     noise = Position(*(rng.normal(size=(DRAWS, *block.shape)) for block in start.mean))
-    sd = start.sd._replace(shared=np.where(noise.shared < 0, below, above))
+    sd = start.sd._replace(shared=np.asarray(np.where(noise.shared < 0, below, above)))
     positions = jax.tree.map(lambda mean, sd, z: (mean + sd * z).astype("f4"), start.mean, sd, noise)
     lp = np.array([_density(hierarchy, problem, Position(*at)) for at in zip(*positions, strict=True)])
     proposal = -sum((block**2).sum(axis=(1, 2)) for block in noise) / 2 - np.log(sd.shared).sum(axis=(1, 2))

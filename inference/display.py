@@ -26,7 +26,7 @@ class Fit(xr.DataTree):
             groups and {"kind", "method", "settings"} <= set(self.attrs) and "draw" in self["posterior"].dims
         )
 
-    def __repr__(self) -> str:
+    def __repr__(self) -> str:  # type: ignore[override]  # as DataTree's own is
         if not self._whole:
             return super().__repr__()
         text, table = self._overview()

@@ -71,7 +71,7 @@ class Goals:
 
 def sizes_of(sizes: Sizes, option: str) -> list[int]:
     """One number, several, or text with commas between them."""
-    items = split_items([sizes] if np.isscalar(sizes) else sizes)  # type: ignore[arg-type]
+    items = split_items(map(str, np.atleast_1d(sizes)))
     if not items or not all(item.isdecimal() and int(item) > 0 for item in items):
         raise InputError(f"{option} takes whole numbers above zero, such as 10,20,40.")
     return sorted(set(map(int, items)))

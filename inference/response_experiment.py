@@ -82,7 +82,7 @@ class ResponseExperiment:
             at = np.nan_to_num(Link.of(parameters).free(natural), neginf=-_END, posinf=_END)
         # Only the first participant is named, so many draws need no others.
         population, spreads, personal = hierarchy.draw((count,), rng, None if count == 1 else 1, at)
-        first = Units(*(part[units.participant == 0] for part in units))
+        first = Units(*(np.asarray(part)[units.participant == 0] for part in units))
         own = personal_values(replace(hierarchy, participants=1), first, personal[:, :1])
         named = population_values(hierarchy, population, spreads)
         return named | {name: values[:, 0] for name, values in own.items()}, personal[0]

@@ -48,7 +48,7 @@ class Hierarchy:
     def personal(self, population: AnyArray, spreads: AnyArray, deviations: AnyArray) -> Array:
         """[..., participant, coefficient]"""
         place = np.eye(len(self.coefficients), dtype="f4")[list(self.varying)]
-        return population[..., None, :] + (self.scales(spreads)[..., None, :] * deviations) @ place
+        return jnp.add(population[..., None, :], (self.scales(spreads)[..., None, :] * deviations) @ place)
 
     def draw(
         self,

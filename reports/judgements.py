@@ -44,7 +44,9 @@ def _by_item(fit: xr.DataTree, group: str) -> Figure:
         each = values.values.reshape(-1, len(rows)) @ members / answers
         return xr.Dataset({"mean": (values.dims, each.reshape(*values.shape[:-1], -1))})
 
-    items = xr.DataTree.from_dict({each: means(fit[each][name]) for each in ("observed_data", group)})
+    items = xr.DataTree.from_dict(
+        {each: means(fit[each].to_dataset()[name]) for each in ("observed_data", group)}
+    )
     label = "an item's mean rating" if "rating" in rows else "an item's share of yes"
     return Figure(distributions(items, group, {"mean": label}, of="items"))
 

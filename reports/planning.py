@@ -85,12 +85,12 @@ def _power(
     known: Sequence[str] | str | None,
     plan: Plan,
 ) -> pd.DataFrame:
-    grid = list(product(*map(sizes_of, sizes, ("--participants", "--trials"))))
+    grid = list(product(sizes_of(sizes[0], "--participants"), sizes_of(sizes[1], "--trials")))
     if len(grid) > MAX_DESIGNS:
         raise InputError(f"That makes {len(grid)} designs; the limit is {MAX_DESIGNS}.")
-    for name in (known := {*split_items(known)}) - stated.keys():
+    for name in (names := {*split_items(known)}) - stated.keys():
         raise InputError(f"--known {name}: give its value too, with --set {name}=VALUE.")
-    fixed, stated = ({k: v for k, v in stated.items() if (k in known) == side} for side in (True, False))
+    fixed, stated = ({k: v for k, v in stated.items() if (k in names) == side} for side in (True, False))
     experiments = {size: design(*size, fixed) for size in reversed(grid)}  # too large a one is refused first
     experiments = dict(reversed(experiments.items()))
     tasks, largest = power_tasks(experiments, goals, stated), experiments[grid[-1]]

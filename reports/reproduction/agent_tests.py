@@ -63,7 +63,8 @@ def watch(policy: Policy, grammar_name: str, targets: int, seed: int = 0) -> pd.
         script_of(grammar, states, Observer()),
         jax.random.key(seed),
     )
-    lanes, parts, played = task.begin(screen, script, runs, key), [], len(script.starts) - 1
+    lanes, played = task.begin(screen, script, runs, key), len(script.starts) - 1
+    parts: list[pd.DataFrame] = []
     while jnp.min(lanes.run) < played:
         lanes, seen = _steps(screen, script, policy.logits, lanes, jax.random.fold_in(key, len(parts)))
         part = pd.DataFrame({name: np.ravel(values) for name, values in seen.items()})

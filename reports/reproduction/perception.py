@@ -13,7 +13,7 @@ from ...inference.beliefs import beliefs
 from ...models.observer import Observer
 from ...models.sampling import draw_sample
 from ..figures import BLUE, GREEN, GREY, INK, VERMILION, panels
-from ..page import Figure, Section, Table
+from ..page import Block, Figure, Section, Table
 from .claims import Chapter, Estimate, exact, positive
 from .stages import Scale
 
@@ -53,11 +53,10 @@ def _layout(grammar: Grammar) -> Figure:
         for after in np.flatnonzero(grammar.transition[state]):
             p, ends = grammar.transition[state, after], np.array([place[state], place[after]])
             graph.plot(*ends.T, color=GREY, linewidth=4 * p)
-            graph.text(
-                *(np.array([0.76, 0.24]) @ ends), f"{p:g}", fontsize=8, ha="center", backgroundcolor="white"
-            )
-    for state, at in place.items():
-        _node(graph, *at, grammar.states[state])
+            x, y = np.array([0.76, 0.24]) @ ends
+            graph.text(x, y, f"{p:g}", fontsize=8, ha="center", backgroundcolor="white")
+    for state, (x, y) in place.items():
+        _node(graph, x, y, grammar.states[state])
     for symbol, angle in zip(grammar.symbols, grammar.angles, strict=True):
         _node(screen, np.cos(angle), np.sin(angle), symbol)
     screen.plot(0, 0, "+", color=INK, markersize=14)
@@ -117,7 +116,7 @@ def chapter(scale: Scale) -> Chapter:
         f"Figure 5. The mean and standard error over {scale.blocks} trials of each context, with {STEPS} "
         "samples of every symbol. E is entropy and S is surprisal."
     )
-    blocks = [
+    blocks: list[Block] = [
         _layout(grammar),
         Table(both, "Table 2, in nats. Unigram is the target's share of second words."),
         Figure(figure, caption),

@@ -37,8 +37,11 @@ def _key_presses(folder: Path, scale: Scale, trials: Path, grammar: Path) -> lis
         folder / "study", fit_responses, table, grammar, method="laplace" if scale.quick else "nuts"
     )
     table = table.assign(odd=table["block"].astype(int) % 2)
-    rivals = {"regression": (grammar, "regression"), "observer": (grammar, "observer")}
-    rivals |= {"learning observer": ("learned", "observer")}
+    rivals: dict[str, tuple[Path | str, str]] = {
+        "regression": (grammar, "regression"),
+        "observer": (grammar, "observer"),
+        "learning observer": ("learned", "observer"),
+    }
     fits = {
         name: fitted(
             folder / name,

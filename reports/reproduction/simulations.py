@@ -6,6 +6,7 @@ import pandas as pd
 import xarray as xr
 
 from ...data.stimuli import REBER_ALLEN
+from ...inference.experiment import Experiment
 from ...inference.jobs import Plan
 from ...inference.judgement_experiment import judgement_experiment
 from ...inference.judgements import fit_judgements
@@ -56,7 +57,10 @@ def chapter(folder: Path, scale: Scale) -> Chapter:
             judgements.predictive_checks(endorsement),
         ),
     }
-    experiments = ResponseExperiment.of(response_plan(trials=scale.trials).model()), judgement_experiment()
+    experiments: tuple[Experiment, Experiment] = (
+        ResponseExperiment.of(response_plan(trials=scale.trials).model()),
+        judgement_experiment(),
+    )
     sections = []
     for number, (title, experiment) in enumerate(zip(fits, experiments, strict=True)):
         plan = Plan(scale.replicates, workers=1 if scale.quick else None, out=folder / f"recovery-{number}")

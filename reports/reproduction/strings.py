@@ -127,6 +127,6 @@ def _extensions() -> Part:
 
 def chapter() -> Chapter:
     scores = score(REBER_ALLEN, REBER_ALLEN)
-    blocks, claims = zip(_example(), _table_two(scores), _table_one(scores), _extensions(), strict=True)
-    section = Section(SOURCE, [block for part in blocks for block in part])
-    return Chapter([section], [claim for part in claims for claim in part])
+    parts = _example(), _table_two(scores), _table_one(scores), _extensions()
+    section = Section(SOURCE, [block for blocks, _ in parts for block in blocks])
+    return Chapter([section], [claim for _, claims in parts for claim in claims])
